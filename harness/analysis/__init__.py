@@ -1,0 +1,1 @@
+"""The statistics of a run: everything between its stored rows and its report."""
