@@ -1,0 +1,94 @@
+"""The linear algebra of a penalised least-squares problem, for a stack of samples."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy.linalg import lapack
+
+from estimators._input import Array, FitError
+
+# Forming the sum of a Gram matrix and a penalty costs about as many digits as their ratio has.
+STIFF = 1e7
+# Enough to keep a matrix positive definite against that rounding, relative to its diagonal.
+SHIFT = 1e-13
+# Less than this share of a column's sum of squares is lost in the rounding of the Gram matrix.
+UNDETERMINED = 1e-11
+
+
+class System:
+    """Minimise c' gram c - 2 c' b + sum_j weight_j |root_j c_j|^2 over the coefficients c.
+
+    gram: (sample, column, column). Its columns are split into `blocks`, one for each root.
+    roots: each (sample, row, column of its block).
+    """
+
+    def __init__(self, gram: Array, roots: Sequence[Array]) -> None:
+        self.gram, self.roots = gram, roots
+        self.blocks = consecutive([root.shape[2] for root in roots])
+
+    def factor(self, weights: Array) -> Array:
+        """The lower Cholesky factor of gram + penalty, for `weights` (sample, block).
+
+        Under a stiff penalty the first factor has lost the data's digits, but it still whitens the
+        problem. So the Gram matrix and the penalty's root are whitened apart, and factored again.
+        """
+        matrix = self.gram.copy()
+        for block, root, weight in zip(self.blocks, self.roots, weights.T, strict=True):
+            matrix[:, block, block] += weight[:, None, None] * (root.mT @ root)
+        stiff = (diagonal(matrix) > STIFF * diagonal(self.gram)).any(axis=1)
+        diagonal(matrix)[stiff] *= 1 + SHIFT
+        lower = _cholesky(matrix)
+        for shift in (SHIFT, 0) if stiff.any() else ():
+            inverse = invert(lower[stiff])
+            root = self.whitened_root(weights, inverse, stiff)
+            matrix = inverse @ self.gram[stiff] @ inverse.mT + root.mT @ root
+            diagonal(matrix)[:] += shift
+            lower[stiff] = lower[stiff] @ _cholesky(matrix)
+        if not (diagonal(lower) ** 2 > UNDETERMINED * diagonal(self.gram)).all():
+            raise _undetermined()
+        return lower
+
+    def whitened_root(
+        self, weights: Array, inverse: Array, samples: np.ndarray | slice = slice(None)
+    ) -> Array:
+        """The whole penalty's root (sample, row, column), after whitening by an inverse factor."""
+        rows = [
+            np.sqrt(weight[samples, None, None]) * root[samples] @ inverse[:, :, block].mT
+            for block, root, weight in zip(self.blocks, self.roots, weights.T, strict=True)
+        ]
+        return np.concatenate(rows, axis=1)
+
+    def solve(self, weights: Array, b: Array) -> Array:
+        """The minimiser. It and `b` have axes (sample, column)."""
+        pairs = zip(self.factor(weights), b, strict=True)
+        return np.array([lapack.dpotrs(lower.T, right)[0] for lower, right in pairs])
+
+
+def consecutive(lengths: Sequence[int]) -> list[slice]:
+    """Slices of the given lengths, end to end."""
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+def diagonal(matrices: Array) -> Array:
+    """A writable view of the diagonals of a stack of matrices."""
+    return np.einsum("sii->si", matrices)
+
+
+def invert(lower: Array) -> Array:
+    """The inverses of a stack of lower triangular matrices."""
+    return np.array([lapack.dtrtri(matrix.T)[0].T for matrix in lower])
+
+
+def _cholesky(matrices: Array) -> Array:
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        raise _undetermined() from None
+
+
+def _undetermined() -> FitError:
+    return FitError(
+        "The data do not determine the components: the columns of x are collinear, or there are "
+        "too few rows for penalties this small."
+    )
