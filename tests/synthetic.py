@@ -41,7 +41,7 @@ def results(design, draw, drawings=()):
             "replicate": np.arange(count),
             "status": np.where(failed, "error", "ok"),
             "error": pa.array(error, pa.string()),
-            "seconds": metrics.pop("seconds", np.full(count, 1e-3)),
+            "seconds": pa.array(metrics.pop("seconds", np.full(count, 1e-3)), mask=failed),
         }
         for name, values in metrics.items():
             values = np.asarray(values, float)

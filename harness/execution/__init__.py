@@ -1,0 +1,1 @@
+"""Running replicates: the block runner, and the child process that keeps it from harm."""

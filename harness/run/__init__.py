@@ -1,0 +1,1 @@
+"""From a request to stored rows: planning the work, and feeding it to Dask."""

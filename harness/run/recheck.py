@@ -1,0 +1,132 @@
+"""Replaying a few stored replicates, to catch the changes that no fingerprint sees."""
+
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import numpy as np
+
+from harness.execution import pool
+from harness.execution.process import Abandoned
+from harness.execution.sandbox import Sandbox
+from harness.run import stored
+from harness.run.prepared import Prepared
+from harness.store.store import Store
+
+BUDGET_SECONDS = 1.0
+GIVE_UP_SECONDS = 10.0  # on one replay that was stored as quick
+FEWEST, MOST = 3, 12  # replays for each method: one to a cell, within these bounds
+
+
+@dataclass(frozen=True)
+class Sample:
+    cell: int
+    method: str
+    row: stored.Row
+
+
+def recheck(prepared: Prepared, store: Store) -> list[str]:
+    """Set each method's epoch to the one whose rows it still gives, or else to a new one.
+
+    Returns what the user should be told.
+    """
+    notes, unchecked = [], []
+    methods, left = prepared.design.methods, BUDGET_SECONDS
+    for index, method in enumerate(methods):
+        recipe = prepared.series[0, method].recipe
+        epochs = sorted(
+            {s.epoch for s in store.series.values() if s.recipe == recipe}, reverse=True
+        )
+        verdicts = {}
+        for epoch in epochs:
+            offered = _samples(prepared, store, method, epoch)
+            samples, cost = _affordable(offered, left / (len(methods) - index))
+            left -= cost
+            if offered:
+                verdicts[epoch] = _verdict(prepared, samples) if samples else "too slow"
+            if verdicts.get(epoch, "stale") != "stale":
+                break
+        else:  # an epoch with no rows in this grid is as good as a new one
+            epoch = epochs[0] + (epochs[0] in verdicts) if epochs else 0
+        verdict = verdicts.get(epoch)
+        prepared.set_epoch(method, epoch if verdict in ("same", None) else epochs[0])
+        if verdict == "irreproducible":
+            notes.append(
+                f"The method {method!r} is irreproducible: replays of one replicate differ, as "
+                "with a timing metric or an unseeded generator. Its rows are kept."
+            )
+        elif verdict == "failed":
+            notes.append(
+                f"A replicate of {method!r} that had succeeded now fails here. Its rows are kept."
+            )
+        elif verdict == "too slow":
+            unchecked.append(repr(method))
+    if unchecked:
+        notes.append(f"Too slow to replay, so checked by their code alone: {', '.join(unchecked)}.")
+    return notes
+
+
+def _samples(prepared: Prepared, store: Store, method: str, epoch: int) -> list[Sample]:
+    """Successful rows, spread over the cells and from the oldest to the newest."""
+    cells = {
+        replace(prepared.series[block.cell, method], epoch=epoch).key: block.cell
+        for block in prepared.blocks
+    }
+    usable = {
+        key: spans
+        for key in store.series
+        if key in cells
+        and (spans := [s for s in store.spans(key) if s.failures < len(s.replicates)])
+    }
+    keys, picks = list(usable), {}
+    count = min(MOST, max(FEWEST, len(keys))) if keys else 0
+    for turn in range(count):
+        key = keys[turn % len(keys) if len(keys) < count else turn * (len(keys) - 1) // (count - 1)]
+        span = usable[key][-(turn % 2)]
+        rows = [row for row in stored.rows(store, key, span.replicates[:32]) if row.status == "ok"]
+        if rows := [row for row in rows if (key, row.replicate) not in picks]:
+            row = min(rows[-8:], key=lambda row: row.seconds + row.overhead)
+            picks[key, row.replicate] = Sample(cells[key], method, row)
+    return list(picks.values())
+
+
+def _affordable(samples: list[Sample], seconds: float) -> tuple[list[Sample], float]:
+    costs = np.array([sample.row.seconds + sample.row.overhead for sample in samples])
+    order = np.argsort(costs)
+    chosen = order[costs[order].cumsum() <= seconds]
+    return [samples[index] for index in chosen], float(costs[chosen].sum())
+
+
+def _verdict(prepared: Prepared, samples: list[Sample]) -> str:
+    with pool.borrow(prepared.job, prepared.packed) as sandbox:
+        first = _replay(prepared, sandbox, samples)
+    if first is None:
+        return "failed"
+    if all(map(stored.agree, first, [sample.row.metrics for sample in samples])):
+        return "same"
+    # A second process and another order expose state that lasts from one call to the next.
+    sandbox = Sandbox(prepared.job, prepared.packed)
+    try:
+        again = _replay(prepared, sandbox, 2 * samples[::-1])
+    finally:
+        sandbox.close()
+    return "stale" if again and all(map(stored.agree, 2 * first[::-1], again)) else "irreproducible"
+
+
+def _replay(
+    prepared: Prepared, sandbox: Sandbox, samples: list[Sample]
+) -> list[stored.Metrics] | None:
+    """Each sample's metrics, computed afresh; None if any fails."""
+    results = []
+    for sample in samples:
+        replicate, give_up = sample.row.replicate, monotonic() + GIVE_UP_SECONDS
+        block = prepared.block(sample.cell, (sample.method,), range(replicate, replicate + 1))
+        try:
+            harvest = sandbox.run(
+                [block], prepared.setups, np.inf, lambda t=give_up: monotonic() < t
+            )  # type: ignore[misc]
+        except Abandoned:
+            return None
+        if (outcome := harvest.outcomes[0]).fault:
+            return None
+        results.append({name: values[0] for name, values in outcome.metrics.items()})
+    return results

@@ -1,0 +1,68 @@
+"""Mistakes in a study that show only in what its methods return."""
+
+from harness.analysis.names import metric_names
+from harness.design import COLUMNS
+from harness.errors import StudyError
+from harness.run.prepared import Prepared
+from harness.store.part import Shapes
+from harness.store.store import Store
+
+
+class Returns:
+    """The metrics seen so far, in the store and in new rows."""
+
+    def __init__(self, prepared: Prepared, store: Store) -> None:
+        self._design = prepared.design
+        self._partial = len(self._design.methods) < len(prepared.request.study.methods)
+        self._shapes: dict[str, Shapes] = {series.key: {} for series in prepared.series.values()}
+        self._by_method: dict[str, Shapes] = {method: {} for method in self._design.methods}
+        self._untried = set(self._shapes)
+        for series in prepared.series.values():
+            if series.key in store.series:
+                self.add(series.key, series.method, store.shapes[series.key])
+
+    def add(self, key: str, method: str, shapes: Shapes) -> None:
+        """Note what one series returned. Once each has returned something, check the claims."""
+        for name, length in shapes.items():
+            if name not in self._shapes[key]:
+                self._check_new(name, length)
+                self._by_method[method][name] = self._shapes[key][name] = length
+            elif (before := self._shapes[key][name]) != length:
+                raise StudyError(
+                    f"The metric {name!r} of {method!r} has {before or 1} entries in one replicate "
+                    f"and {length or 1} in another; give it one shape throughout a cell."
+                )
+        if key in self._untried and shapes:
+            self._untried.remove(key)
+            if not self._untried:
+                self.check_claims()
+
+    def check_claims(self) -> None:
+        design = self._design
+        claims = [("rate", c.metric, c.method, c.statistic) for c in design.claims]
+        claims += [("reference", each.metric, None, "mean") for each in design.expectations]
+        for kind, metric, method, statistic in claims:
+            returned = [self._by_method[name] for name in ([method] if method else design.methods)]
+            if not all(returned) or (self._partial and not method):
+                continue  # it may belong to a method that has only failed, or was left out
+            shapes = {name: length for each in returned for name, length in each.items()}
+            vectors = [name for name in shapes if shapes[name]]
+            known = metric_names(list(shapes), vectors, design.truth is not None, statistic)
+            if metric not in known:
+                who = f"the method {method!r} does not return" if method else "no method returns"
+                raise StudyError(
+                    f"There is a {kind} for {metric!r}, which {who}; choose from "
+                    f"{', '.join(known)}."
+                )
+
+    def _check_new(self, name: str, length: int) -> None:
+        if name in (*COLUMNS, *self._design.factors):
+            what = "a column of the results" if name in COLUMNS else "a factor"
+            raise StudyError(f"The metric {name!r} has the name of {what}; rename it.")
+        if any(
+            bool(shapes.get(name, length)) != bool(length) for shapes in self._by_method.values()
+        ):
+            raise StudyError(
+                f"The metric {name!r} is sometimes a number and sometimes a vector; make it one or "
+                "the other."
+            )
