@@ -1,0 +1,268 @@
+"""What a study found, in sentences, and how it was run."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from harness.analysis.records import Fit
+from harness.report.escaping import line
+from harness.report.layout import text
+from harness.report.rounding import bare, count, duration, fixed
+from harness.report.tables import fitted_from, theory
+from harness.report.view import Family, View
+
+MOST_NAMED = 4
+VERDICTS = {
+    "matches": "matches the claimed {}",
+    "faster": "is steeper than the claimed {}",
+    "slower": "is flatter than the claimed {}",
+    "inconclusive": "neither confirms nor contradicts the claimed {}",
+}
+
+
+class Finding(NamedTuple):
+    lead: str
+    sentences: list[str]
+    warning: bool = False
+
+
+def unfinished(view: View) -> str:
+    """The notice at the top of an unfinished run; empty for a finished one."""
+    if view.results.complete:
+        return ""
+    wanted = sum(view.design.replicates) * len(view.design.methods)
+    return (
+        f"This run is unfinished: {len(view.results):,} of {wanted:,} results are in, "
+        "and every number below may change."
+    )
+
+
+def size(view: View) -> str:
+    cells, methods = len(view.design.cells), len(view.design.methods)
+    return f"{count(cells, 'cell')}, {count(methods, 'method')}, {_replicates(view)}"
+
+
+def findings(view: View) -> list[Finding]:
+    found = [Finding(f"Rate of {f.subject}", list(_rates(view, f))) for f in view.families]
+    for metric in view.metrics:
+        sentences = [*_winners(view, metric), *_minima(view, metric), *_agreement(view, metric)]
+        found.append(Finding(f"Mean {view.label(metric)}", sentences))
+    for estimand in view.results.estimands:
+        found.append(
+            Finding(f"Estimates of {view.estimand(estimand)}", [*_nominal(view, estimand)])
+        )
+    failed = list(_failures(view))
+    found.append(Finding("Failures", failed or ["No replicate failed."], bool(failed)))
+    found.append(Finding("Precision", list(_cautions(view)), warning=True))
+    return [finding for finding in found if finding.sentences]
+
+
+def provenance(view: View) -> list[tuple[str, str]]:
+    design = view.design
+    replicates = f"{_replicates(view)} to a cell"
+    if goal := design.precision:
+        bounds = [f"{100 * goal.relative:g}% of it"] if goal.relative else []
+        bounds += [f"{goal.absolute:g}"] if goal.absolute else []
+        replicates += f", until each mean's Monte Carlo error is within {' or '.join(bounds)}"
+    seconds = view.results.summaries("seconds").values()
+    total = sum(each.mean * each.ok for each in seconds if each.ok)
+    facts = [
+        *((view.label(factor), levels(view, factor)) for factor in design.factors),
+        ("Cells", f"{len(design.cells):,}"),
+        ("Methods", ", ".join(map(line, design.methods))),
+        ("Replicates", replicates),
+        ("Seed", str(design.seed)),
+        ("Started", design.started.replace("T", " ")),
+        ("Time in methods", f"{duration(total)}, over all workers" if total else ""),
+        ("Versions", ", ".join(f"{name} {number}" for name, number in design.versions.items())),
+    ]
+    return [fact for fact in facts if fact[1]]
+
+
+def levels(view: View, factor: str) -> str:
+    """A factor's levels; a long run of numbers by its ends."""
+    shown = [text(level) for level in view.levels[factor]]
+    if len(shown) > 12 and factor in view.numeric:
+        return f"{', '.join(shown[:3])}, …, {shown[-1]} ({len(shown):,} values)"
+    return ", ".join(shown)
+
+
+def _replicates(view: View) -> str:
+    fewest, most = min(view.design.replicates), max(view.design.replicates)
+    return f"{fewest:,} to " * (fewest < most) + count(most, "replicate")
+
+
+def _rates(view: View, family: Family) -> Iterator[str]:
+    """One sentence for each verdict, then for bending and for the slopes' differences."""
+    alike = defaultdict(list)
+    for fit in family.fits:
+        if math.isnan(fit.slope.value):
+            alike["No slope could be fitted{where}."].append(fit)
+        elif fit.verdict is None:
+            alike["The slope is {slopes}{where}, with no rate claimed."].append(fit)
+        else:
+            claimed = {each.theory for each in family.fits if each.verdict == fit.verdict}
+            verdict = VERDICTS[fit.verdict].format(theory(fit) if len(claimed) == 1 else "rate")
+            alike[f"The slope {verdict}{{where}} ({{slopes}})."].append(fit)
+    for pattern, fits in alike.items():
+        # Slopes with no claim to share are told method by method.
+        apart = "no rate" in pattern and len({fit.method for fit in fits}) <= MOST_NAMED
+        for group in _by_method(fits).values() if apart else [fits]:
+            slopes = _range([(fit.slope.value, fit.slope.mcse) for fit in group])
+            yield pattern.format(slopes=slopes, where=_which(view, family, group))
+    if bent := [fit for fit in family.fits if fit.bends]:
+        span = fitted_from(view, bent).partition(", with")[0]
+        yield f"The curve still bends{_which(view, family, bent)}{span}: it is not yet a power law."
+    gaps = [gap for fit in family.fits if (gap := view.gap(fit))]
+    if gaps := [gap for gap in gaps if not math.isnan(gap.difference.p_value)]:
+        differ = sum(gap.difference.p_value < 0.05 for gap in gaps)
+        sizes = _range([gap.difference[:2] for gap in gaps])
+        yield (
+            f"Against {gaps[0].versus}, the slope differs by {sizes}, which is beyond Monte Carlo "
+            f"error in {differ or 'none'} of {count(len(gaps), 'comparison')}."
+        )
+
+
+def _which(view: View, family: Family, fits: list[Fit]) -> str:
+    """Some of a family's fits in words, such as " for joint and oracle where snr = 7"."""
+    everything = _by_method(family.fits)
+    if len(fits) == len(family.fits):
+        return f" in all {len(fits)} fits" if len(fits) > 1 else ""
+    places = defaultdict(list)
+    for method, own in _by_method(fits).items():
+        chosen, among = (
+            [c for fit in each for c in fit.cells] for each in (own, everything[method])
+        )
+        places[view.region(chosen, among)].append(method)
+    if None in places or len(places) > 2:
+        return f" in {len(fits)} of {len(family.fits)} fits"
+    return ", and".join(
+        f" for {_listed(methods)}" * (len(methods) < len(everything))
+        + f" where {place}" * bool(place)
+        for place, methods in places.items()
+    )
+
+
+def _winners(view: View, metric: str) -> Iterator[str]:
+    best = view.results.best(metric)
+    wins = defaultdict(list)
+    for cell, winner in best.items():
+        if winner.clear_winner:
+            wins[winner.method].append(cell)
+    for method, cells in sorted(wins.items(), key=lambda each: -len(each[1]))[:MOST_NAMED]:
+        yield f"The lowest is that of {method}{_where(view, cells)}."
+    if len(wins) > MOST_NAMED:
+        yield f"Another {count(len(wins) - MOST_NAMED, 'method')} can be lowest in a few cells."
+    if tied := [cell for cell, winner in best.items() if not winner.clear_winner]:
+        yield f"Paired tests find no clear winner{_where(view, tied)}."
+
+
+def _minima(view: View, metric: str) -> Iterator[str]:
+    methods = view.methods(metric)
+    if view.tuning and metric in view.results.losses and len(view.scenarios) * len(methods) <= 4:
+        for cells in view.scenarios:
+            for method in methods:
+                if (cell := view.minimum(metric, method, cells)) is not None:
+                    owner = ", ".join(filter(None, [method, view.name(cell, view.outer)]))
+                    yield f"For {owner}, it is lowest at {view.name(cell, view.inner)}."
+
+
+def _agreement(view: View, metric: str) -> Iterator[str]:
+    sources = defaultdict(list)
+    for _, each in view.agreements(metric):
+        if math.isfinite(each.mean):
+            sources[each.reference_label].append(each)
+    for label, stated in sources.items():
+        scores = [abs(each.z_score) for each in stated if not math.isnan(each.z_score)]
+        ratios = [each.mean_ratio for each in stated if math.isfinite(each.mean_ratio)]
+        parts = []
+        if ratios:
+            ends = dict.fromkeys(str(fixed(end(ratios), 2)) for end in (min, max))
+            parts.append(f"the ratio is {' to '.join(ends)}")
+        if scores:
+            beyond = sum(score > 3 for score in scores)
+            tail = f", with {beyond} above 3" if beyond else ""
+            parts.append(f"the largest |z| is {bare(max(scores), 0.5)}{tail}")
+        if parts:
+            yield f"Against {count(len(stated), 'reference value')} ({label}), {' and '.join(parts)}."
+
+
+def _nominal(view: View, estimand: str) -> Iterator[str]:
+    """The range of each method's bias and coverage over the cells."""
+    performance = view.results.performance(estimand)
+    for measure in (name for name in ("bias", "coverage") if name in view.measures(estimand)):
+        values = defaultdict(list)
+        for (_, method), found in performance.items():
+            if measure in found and math.isfinite(found[measure].value):
+                values[method].append(found[measure][:2])
+        if len(values) > MOST_NAMED:
+            ranges = f"{_range([v for each in values.values() for v in each])} over all methods"
+        else:
+            ranges = "; ".join(f"{_range(each)} for {method}" for method, each in values.items())
+        yield f"The {measure} is {ranges}."
+
+
+def _failures(view: View) -> Iterator[str]:
+    results = view.results
+    failed: dict[str, Counter[int]] = defaultdict(Counter)
+    for failure in results.failures:
+        failed[failure.method][failure.cell] += failure.count
+    for method, cells in failed.items():
+        tried = sum(results.attempted[cell, method] for cell in view.cells)
+        yield f"{method} failed in {cells.total():,} of {tried:,} replicates{_in(view, cells)}."
+    for metric in (metric for metric in results.summarized if metric in results.metrics):
+        unusable: Counter[str] = Counter()
+        for (cell, method), summary in results.summaries(metric).items():
+            unusable[method] += summary.failed - failed.get(method, Counter())[cell]
+        if unusable := +unusable:
+            yield (
+                f"{view.label(metric)} is missing, NaN or infinite in "
+                f"{count(unusable.total(), 'result')} of {_listed(list(unusable))}."
+            )
+    if failed:
+        yield "Means and slopes rest on the replicates that succeeded."
+
+
+def _cautions(view: View) -> Iterator[str]:
+    for metric in view.metrics:
+        ruled = [key for key, each in view.results.summaries(metric).items() if each.dominated]
+        if ruled:
+            methods = _listed(list(dict.fromkeys(method for _, method in ruled)))
+            yield (
+                f"One replicate dominates the mean {view.label(metric)} of {methods}"
+                f"{_where(view, {cell for cell, _ in ruled})}; the median is the safer guide there."
+            )
+    if cells := view.results.imprecise:
+        yield f"The cap on replicates was reached short of the precision{_where(view, cells)}."
+
+
+def _where(view: View, cells: Collection[int]) -> str:
+    total = len(view.cells)
+    if len(cells) == total:
+        return f" in all {total:,} cells" if total > 1 else ""
+    region = view.region(cells, view.cells)
+    return f" in {len(cells):,} of {total:,} cells" + f" ({region})" * bool(region)
+
+
+def _in(view: View, cells: Collection[int]) -> str:
+    return f",{where}" if (where := _where(view, cells)) else ""
+
+
+def _range(values: list[tuple[float, float]]) -> str:
+    """From the least to the greatest of some (value, error) pairs."""
+    ends = dict.fromkeys(bare(*end(values)) for end in (min, max))
+    return " to ".join(ends)
+
+
+def _by_method(fits: Iterable[Fit]) -> dict[str, list[Fit]]:
+    groups = defaultdict(list)
+    for fit in fits:
+        groups[fit.method].append(fit)
+    return groups
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > MOST_NAMED:
+        return count(len(names), "method")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

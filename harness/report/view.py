@@ -1,0 +1,122 @@
+"""Results arranged for presentation: which metrics are shown, and which fits belong together."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from harness.analysis.names import MAIN, part
+from harness.analysis.records import Agreement, Fit, SlopeGap
+from harness.report.escaping import line
+from harness.report.layout import Layout
+
+if TYPE_CHECKING:
+    from harness.results import Results
+
+MEASURES = {
+    "bias": "Bias",
+    "empirical_se": "Empirical SE",
+    "model_se": "Model SE",
+    "mse": "MSE",
+    "coverage": "Coverage",
+    "rejection": "Rejection",
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    """The fits of one statistic of a metric against one axis, which share a table and a figure."""
+
+    metric: str
+    name: str  # for files
+    subject: str  # such as "mean squared_error against n"
+    held: list[str]  # the factors that tell its fits apart
+    fits: list[Fit]
+
+
+class View(Layout):
+    """A layout with the results that fill it."""
+
+    def __init__(self, results: "Results") -> None:
+        super().__init__(results.design)
+        self.results = results
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The metrics with a section of their own: all but the raw parts of an estimand."""
+        named = {claim.metric for claim in self.design.claims}
+        named |= {expectation.metric for expectation in self.design.expectations}
+        parts = ("estimate", "truth", "se", "lower", "upper")
+        raw = {part(estimand, each) for estimand in self.results.estimands for each in parts}
+        return [metric for metric in self.results.summarized if metric not in raw - named]
+
+    def methods(self, metric: str) -> list[str]:
+        """The methods that return a metric."""
+        found = {method for _, method in self.results.summaries(metric)}
+        return [method for method in self.design.methods if method in found]
+
+    def rivals(self, metric: str) -> list[str]:
+        """The methods that are compared with the baseline on a metric."""
+        found = {method for _, method in self.results.paired(metric)}
+        return [method for method in self.design.methods if method in found]
+
+    def means(self, metric: str) -> list[float]:
+        return [s.mean for s in self.results.summaries(metric).values() if math.isfinite(s.mean)]
+
+    def positive(self, metric: str) -> bool:
+        return min(self.means(metric), default=0) > 0
+
+    def compares_by_ratio(self, metric: str) -> bool:
+        """Errors are compared by their ratio, and anything else by its difference."""
+        return metric in self.results.losses and self.positive(metric)
+
+    def comparison(self, metric: str) -> str:
+        relation = "Ratio to" if self.compares_by_ratio(metric) else "Difference from"
+        return f"{relation} {line(self.design.baseline)}"
+
+    def agreements(self, metric: str) -> list[tuple[int, Agreement]]:
+        return [(cell, each) for cell, each in self.results.agreements if each.metric == metric]
+
+    def minimum(self, metric: str, method: str, cells: list[int]) -> int | None:
+        """The cell among these with the lowest mean."""
+        summaries = self.results.summaries(metric)
+        usable = [cell for cell in cells if math.isfinite(summaries[cell, method].mean)]
+        return min(usable, key=lambda cell: summaries[cell, method].mean, default=None)
+
+    def estimand(self, estimand: str) -> str:
+        """An estimand as it is named in a sentence."""
+        return self.label(estimand) if estimand != MAIN else "the estimand"
+
+    def measures(self, estimand: str) -> list[str]:
+        """The headline measures that exist for an estimand."""
+        performance = self.results.performance(estimand).values()
+        return [
+            name
+            for name in MEASURES
+            if any(name in each and math.isfinite(each[name].value) for each in performance)
+        ]
+
+    @cached_property
+    def families(self) -> list[Family]:
+        groups = defaultdict(list)
+        for fit in self.results.fits:
+            claim = fit.claim
+            groups[claim.metric, claim.statistic, claim.against, *claim.across].append(fit)
+        families = []
+        for (metric, statistic, against, *across), fits in groups.items():
+            held = [factor for factor in self.factors if factor not in across]
+            place = {cell: i for i, cells in enumerate(self.grouped(held)) for cell in cells}
+            fits.sort(key=lambda fit: (place[fit.cells[0]], self.design.methods.index(fit.method)))
+            name = metric + " median" * (statistic == "median")
+            subject = f"{statistic} {self.label(metric)} against {self.label(against)}"
+            families.append(Family(metric, name, subject, held, fits))
+        return families
+
+    def gap(self, fit: Fit) -> SlopeGap | None:
+        """A fit's slope against the baseline's."""
+        return self._gaps.get(id(fit))
+
+    @cached_property
+    def _gaps(self) -> dict[int, SlopeGap]:
+        return {id(gap.fit): gap for gap in self.results.slope_gaps()}
