@@ -67,11 +67,12 @@ class Model:
         return self.rough(z) - self.mean_g
 
     def draw(self, rng: Streams, n: int) -> "Sample":
-        x, u = rng.random((2, n)).swapaxes(0, 1)
+        """A stack of samples. Their rows come in order of x, which speeds up every later step."""
+        x, u = np.sort(rng.random(n)), rng.random(n)
         a = abs(self.mixing)
         z = a * (x if self.mixing >= 0 else 1 - x) + (1 - a) * u
         f, g = self.f(x), self.g(z)
-        return Sample(x, z, f + g + rng.normal(0, self.sigma, n), f, g)
+        return Sample(x, z, f + g + self.sigma * rng.standard_normal(n), f, g)
 
 
 @cache

@@ -5,48 +5,57 @@ monomials u^k v^(d-k). B-splines have non-negative coefficients in them, so sums
 integrals never cancel, however unequal the pieces are.
 """
 
+from functools import cache
 from math import comb
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from estimators._input import Array
 
 
 class BSplines:
-    """The B-splines of one degree between `breaks` (sample, piece + 1), clamped at both ends."""
+    """The B-splines of one degree between `breaks` (sample, piece + 1), clamped at both ends.
+
+    functions: (piece, local), the numbers of the B-splines that live on each piece.
+    polynomials: (sample, piece, monomial, local), what they are there.
+    """
 
     def __init__(self, breaks: Array, degree: int) -> None:
-        self.breaks, self.degree = breaks, degree
-        self.size = breaks.shape[1] - 1 + degree
-        self.widths = np.diff(breaks)
+        pieces = breaks.shape[1] - 1
+        self.breaks, self.degree, self.size = breaks, degree, pieces + degree
         self.knots = breaks.take(np.arange(-degree, self.size + 1), axis=1, mode="clip")
+        self.functions = np.arange(pieces)[:, None] + np.arange(degree + 1)
         self._by_degree = _cox_de_boor(self.knots, degree)
-        self.polynomials = self._polynomials(degree)
-
-    def _polynomials(self, degree: int) -> Array:
-        """The B-splines that live on each piece. Axes (sample, piece, function, monomial)."""
-        return np.ascontiguousarray(self._by_degree[degree].transpose(2, 3, 0, 1))
+        self.polynomials = np.ascontiguousarray(self._by_degree[degree].transpose(2, 3, 1, 0))
 
     def pieces(self, coefficients: Array) -> Array:
         """A spline's polynomials: (sample, function) to (sample, piece, monomial)."""
-        local = sliding_window_view(coefficients, self.degree + 1, axis=1)
-        return (local[:, :, None] @ self.polynomials)[:, :, 0]
+        return (self.polynomials @ coefficients.take(self.functions, axis=1)[..., None])[..., 0]
 
-    def penalty_root(self, derivative: int, coefficients: Array) -> Array:
-        """A matrix R such that |R c|^2 integrates the squared derivative of `coefficients @ c`.
+    def integrals(self) -> Array:
+        """Each B-spline's integral. Axes (sample, function)."""
+        order = self.degree + 1
+        return (self.knots[:, order:] - self.knots[:, :-order]) / order
 
-        `coefficients` has axes (sample, function, column), and R (sample, row, column).
+    def derivative(self, count: int, coefficients: Array) -> Array:
+        """Differentiate the splines in the columns of `coefficients` (sample, function, column).
+
+        Each derivative is a spline of one degree less, whose coefficients are scaled differences.
         """
-        if derivative > self.degree:
-            return coefficients[:, :0]
-        # A spline's derivative is a spline of one degree less, with differenced coefficients.
-        for lost in range(derivative):
+        for lost in range(count):
             spans = self.knots[:, self.degree + 1 : -1 - lost] - self.knots[:, 1 + lost : self.size]
-            coefficients = np.diff(coefficients, axis=1) * ((self.degree - lost) / spans)[..., None]
-        degree = self.degree - derivative
-        mass = gram(self._polynomials(degree), self.widths[..., None] * integrals(2 * degree))
-        return np.linalg.cholesky(mass).mT @ coefficients
+            coefficients = coefficients[:, 1:] - coefficients[:, :-1]
+            coefficients = coefficients * ((self.degree - lost) / spans)[..., None]
+        return coefficients
+
+    def mass(self, degree: int) -> Array:
+        """Integrated products of the B-splines of a degree. Axes (sample, function, function)."""
+        polynomials = self._by_degree[degree]
+        weighted = _monomial_mass(degree) @ polynomials.reshape(degree + 1, degree + 1, -1)
+        weighted = weighted.reshape(polynomials.shape) * np.diff(self.breaks)
+        blocks = np.einsum("aksp,bksp->absp", polynomials, weighted)
+        return assemble(blocks.transpose(2, 3, 0, 1), self.functions[:, : degree + 1])
 
     def powers(self, count: int) -> Array:
         """Coefficients (sample, function, power) of multiples of (x - middle break)^power.
@@ -62,51 +71,35 @@ class BSplines:
         return symmetric.transpose(1, 2, 0)
 
 
-def monomials(u: Array, degree: int) -> Array:
-    """u^k (1 - u)^(degree - k), with k on a new first axis."""
+def monomials(u: Array, v: Array, degree: int) -> Array:
+    """u^k v^(degree - k) for a positive degree, with k on a new first axis."""
     result = np.empty((degree + 1, *u.shape))
-    result[0] = 1
-    v = 1 - u
-    for k in range(degree):
-        np.multiply(result[k], u, out=result[k + 1])
-    power = v
-    for k in reversed(range(degree)):
-        result[k] *= power
-        power = power * v if k else power
+    result[0], result[1] = v, u
+    for k in range(1, degree):
+        np.multiply(result[k], u, out=result[k + 1, ...])
+    for k in range(degree - 1, 0, -1):
+        result[k] *= result[0]
+        result[0] *= v
     return result
 
 
-def integrals(degree: int) -> Array:
-    """The integrals of the monomials over [0, 1]."""
-    return np.array([1 / ((degree + 1) * comb(degree, k)) for k in range(degree + 1)])
-
-
-def gram(polynomials: Array, moments: Array) -> Array:
-    """The inner products of B-splines under a measure, with axes (sample, function, function).
-
-    `moments` (sample, piece, monomial) integrates the monomials of twice the degree on each piece.
-    """
-    samples, pieces, order, _ = polynomials.shape
-    size, local = pieces + order - 1, np.arange(order)
-    hankel = moments.take(local[:, None] + local, axis=2)
-    blocks = polynomials @ hankel @ polynomials.mT
-    function = np.arange(pieces)[:, None] + local
-    entry = (function[:, :, None] * size + function[:, None]).ravel()
+def assemble(blocks: Array, functions: NDArray[np.intp]) -> Array:
+    """Add `blocks` (sample, piece, local, local) into matrices (sample, function, function)."""
+    samples, size = len(blocks), functions[-1, -1] + 1
+    entry = (functions[:, :, None] * size + functions[:, None]).ravel()
     target = np.arange(samples)[:, None] * size**2 + entry
     return np.bincount(target.ravel(), blocks.ravel()).reshape(samples, size, size)
 
 
-def overlap_add(local: Array) -> Array:
-    """Sum over each B-spline's pieces: (sample, piece, function, ...) to (sample, function, ...)."""
-    samples, pieces, order, *rest = local.shape
-    total = np.zeros((samples, pieces + order - 1, *rest))
-    for k in range(order):
-        total[:, k : k + pieces] += local[:, :, k]
-    return total
+@cache
+def _monomial_mass(degree: int) -> Array:
+    """The integrals over [0, 1] of the monomials' products, which are beta functions."""
+    ks = range(degree + 1)
+    return 1 / np.array([[(2 * degree + 1) * comb(2 * degree, j + k) for k in ks] for j in ks])
 
 
 def _cox_de_boor(knots: Array, degree: int) -> list[Array]:
-    """The B-splines of each degree up to `degree`, as (function, monomial, sample, piece)."""
+    """The B-splines of each degree up to `degree`, as (local, monomial, sample, piece)."""
     pieces = knots.shape[1] - 1 - 2 * degree
     around = np.stack([knots[:, k : k + pieces] for k in range(2 * degree + 2)])
     start, end = around[degree], around[degree + 1]

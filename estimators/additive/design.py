@@ -24,7 +24,7 @@ CONSTANT_RIDGE = 1e-10
 class AdditiveDesign:
     """The part of `fit_additive` that depends on the covariates alone. It checks no input.
 
-    `covariates` each have axes (sample, row), and equally many distinct values in every sample.
+    `covariates` each have axes (sample, row), and any ties at the same ranks in every sample.
     """
 
     def __init__(
@@ -62,8 +62,8 @@ class AdditiveDesign:
 
     def system(self, level: Level) -> System:
         """The quadratic form of the criterion."""
-        roots = [t.roughness if level == "centre" else t.ridged_roughness for t in self.terms]
-        return System(self._gram, roots)
+        penalties = [t.roughness if level == "centre" else t.ridged_roughness for t in self.terms]
+        return System(self._gram, penalties)
 
     @cached_property
     def _gram(self) -> Array:

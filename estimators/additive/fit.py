@@ -1,18 +1,21 @@
 """The two additive estimators: their input checks, and the split of a stack into batches."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import ceil, sqrt
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from estimators._input import Array, as_floats, as_stack
 from estimators.additive.design import AdditiveDesign, Level
-from estimators.additive.layout import Indices, count_distinct
+from estimators.additive.layout import rises
 from estimators.additive.results import AdditiveFit, as_covariates, stack_fits
 from estimators.additive.term import DEGREE
 from estimators.additive.total_variation import fit_steps
+
+Ties = NDArray[np.bool_]  # where the sorted covariates rise, with axes (column, sample, row - 1)
 
 LEAST_DEFAULT_SIZE = 20
 # The matrices are dense, so memory grows with the square of this and time with its cube.
@@ -48,7 +51,7 @@ def fit_additive(
     weights = None if penalties is None else _check_penalties(penalties, count, level)
     _check_level(level)
     fits = {}
-    for batch in _batches(_check_distinct(covariates, stacked, size), rows, size):
+    for batch in _batches(_check_distinct(covariates, stacked, size), size):
         design = AdditiveDesign(list(covariates[:, batch]), orders, size)
         fit = design.fit(response[batch], weights, level)
         fits.update({sample: fit[i] for i, sample in enumerate(batch)})
@@ -88,14 +91,15 @@ def paper_basis_size(n: int) -> int:
     return max(DEGREE + 1, ceil(3 * sqrt(n) / 5))
 
 
-def _batches(distinct: Indices, rows: int, size: int) -> Iterator[Indices]:
-    """Group the samples whose counts of distinct values (column, sample) agree."""
-    sizes = np.minimum(distinct, size).sum(axis=0)
-    length = max(1, BATCH // (len(distinct) * rows + sizes.max() ** 2))
-    groups = np.unique(distinct, axis=1, return_inverse=True)[1].ravel()
-    for group in range(groups.max() + 1):
-        members = np.flatnonzero(groups == group)
-        yield from np.split(members, range(length, len(members), length))
+def _batches(ties: Ties, size: int) -> Iterator[list[int]]:
+    """Group the samples that are tied alike, which without ties is all of them."""
+    count, samples, rows = ties.shape
+    length = max(1, BATCH // (count * rows + (count * size) ** 2))
+    groups = defaultdict(list)
+    for sample in range(samples):
+        groups[ties[:, sample].tobytes()].append(sample)
+    for members in groups.values():
+        yield from (members[start : start + length] for start in range(0, len(members), length))
 
 
 def _check_data(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array, bool]:
@@ -114,9 +118,10 @@ def _check_data(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array, bool]:
 
 def _check_distinct(
     covariates: Array, stacked: bool, size: int, splines: int | None = None
-) -> Indices:
-    """Count the distinct values (column, sample). The first `splines` columns get a basis."""
-    distinct = count_distinct(covariates)
+) -> Ties:
+    """Check the counts of distinct values. The first `splines` columns get a spline basis."""
+    ties = rises(np.sort(covariates))
+    distinct = 1 + np.count_nonzero(ties, axis=2)
     if (distinct == 1).any():
         column, sample = np.argwhere(distinct == 1)[0]
         raise ValueError(
@@ -129,7 +134,7 @@ def _check_distinct(
             f"The fit would have {coefficients:,} coefficients, and the limit is "
             f"{MOST_COEFFICIENTS:,}; give a smaller `basis_size`."
         )
-    return distinct
+    return ties
 
 
 def _check_splines(

@@ -24,7 +24,7 @@ def choose_penalties(system: System, b: Array, y: Array, start: Array) -> Array:
     root = system.whitened_root(weights, inverse)
     scale = np.sqrt(np.mean(y**2, axis=1, keepdims=True))
     solution = (inverse @ (b / np.where(scale > 0, scale, 1))[..., None])[..., 0]
-    blocks = consecutive([root.shape[1] for root in system.roots])
+    blocks = consecutive([penalty.root.shape[1] for penalty in system.penalties])
     # A sample is settled once every block in turn has stayed, the last one to move included.
     stayed = np.zeros(len(y), int)
     for step in range(SWEEPS * len(blocks)):

@@ -1,4 +1,6 @@
-"""Arranges a covariate's values by spline piece, so that sums over rows become matrix products."""
+"""Sorts a covariate's rows into spline pieces, so that sums over rows become matrix products."""
+
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,57 +10,66 @@ from estimators._input import Array
 Indices = NDArray[np.intp]
 
 
-def count_distinct(x: Array) -> Indices:
-    """The number of distinct values along the last axis."""
-    ordered = np.sort(x)
-    return 1 + np.count_nonzero(ordered[..., 1:] > ordered[..., :-1], axis=-1)
-
-
-class Ranks:
-    """The distinct values of `x` (sample, row), of which every sample must have equally many."""
-
-    def __init__(self, x: Array) -> None:
-        samples, rows = self.shape = x.shape
-        self.order = np.argsort(x)
-        self.order += rows * np.arange(samples)[:, None]
-        ordered = x.take(self.order)
-        is_new = np.ones(x.shape, bool)
-        np.greater(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
-        first = np.flatnonzero(is_new)
-        self.count = first.size // samples
-        if first.size % samples or (first[:: self.count] % rows).any():
-            raise ValueError("The samples of one design must have equally many distinct values.")
-        self.values = ordered.take(first).reshape(samples, -1)
-        self.ties = np.diff(first, append=x.size)
+def rises(ordered: Array) -> NDArray[np.bool_]:
+    """Where sorted values go up along the last axis, which says how they are tied."""
+    return ordered[..., 1:] > ordered[..., :-1]
 
 
 class Layout:
-    """A table of the distinct values, with axes (sample, piece, point).
+    """The rows of `x` (sample, row) in order of size, as a table with axes (sample, run, point).
 
-    The breaks between pieces lie at equally spaced ranks, so the values fill the table but for a
-    last point in some pieces, which no row refers to.
+    There are `size` B-splines, or one for each distinct value if that is less, and their degree
+    is lowered if they are too few for it. The breaks between their pieces lie at equally spaced
+    ranks of the distinct values. So each piece nearly fills one run, unless ties make it need
+    more. The samples share this arrangement, and must therefore be tied alike.
 
     breaks: (sample, piece + 1).
-    position: the table itself, each value scaled to [0, 1] on its piece.
-    slot: (sample, row), each row's place in the flattened table.
+    piece: (run,), the piece that each run lies in.
+    row: (sample, run, point), the index of each place in the flattened `x`.
+    slot: (sample, row), the index of each row in the flattened table.
+    u, v: (sample, run, point), the relative distances from the piece's start and to its end.
+        Both are 0 at a place that is left over.
     """
 
-    def __init__(self, ranks: Ranks, pieces: int) -> None:
-        samples, count = ranks.values.shape
-        edges = (2 * np.arange(pieces + 1) * (count - 1) + pieces) // (2 * pieces)
-        self.breaks = ranks.values[:, edges]
-        lengths = np.diff(np.r_[edges[:-1], count])
-        point = np.arange(lengths.max())
-        rank = np.minimum(edges[:-1, None] + point, edges[1:, None])
-        self.position = ranks.values.take(rank, axis=1)
-        self.position -= self.breaks[:, :-1, None]
-        self.position /= np.diff(self.breaks)[..., None]
-        filled = np.flatnonzero(point < lengths[:, None]) + rank.size * np.arange(samples)[:, None]
-        self.slot = np.empty(ranks.shape, np.intp)
-        self.slot.ravel()[ranks.order.ravel()] = filled.repeat(ranks.ties)
+    def __init__(self, x: Array, size: int, degree: int) -> None:
+        samples, rows = x.shape
+        order = np.argsort(x)
+        order += rows * np.arange(samples)[:, None]
+        ordered = x.take(order)
+        pattern = rises(ordered)
+        if (pattern != pattern[0]).any():
+            raise ValueError("The samples of one design must have their ties at the same ranks.")
+        firsts = np.flatnonzero(np.append(True, pattern[0]))
+        size = min(size, len(firsts))
+        self.degree = min(degree, size - 1)
+        pieces = size - self.degree
+        edges = firsts[(2 * np.arange(pieces + 1) * (len(firsts) - 1) + pieces) // (2 * pieces)]
+        self.breaks = ordered[:, edges]
 
-    def collect(self, y: Array | None = None) -> Array:
-        """Sum `y` (sample, row), or count the rows, at each place of the table."""
-        weights = None if y is None else y.ravel()
-        sums = np.bincount(self.slot.ravel(), weights, self.position.size)
-        return sums.reshape(self.position.shape).astype(float, copy=False)
+        self.piece, rank, filled = _runs([*edges[:-1].tolist(), rows])
+        self.row = order.take(rank, axis=1)
+        self.slot = np.empty(x.shape, np.intp)
+        self.slot.ravel()[order] = np.flatnonzero(filled) + rank.size * np.arange(samples)[:, None]
+        start, end = self.breaks[:, self.piece, None], self.breaks[:, self.piece + 1, None]
+        self.u = ordered.take(rank, axis=1)
+        self.u -= start
+        self.u /= end - start
+        self.v = filled.astype(float) - self.u
+
+
+def _runs(edges: list[int]) -> tuple[Indices, Indices, NDArray[np.bool_]]:
+    """Cut the ranks between each two `edges` into runs of one length.
+
+    Returns each run's piece, its ranks (run, point), and which of those it really has. The others
+    repeat the piece's first rank.
+    """
+    length = 2 + edges[-1] // (len(edges) - 1)
+    runs = [
+        (piece, first, start, end)
+        for piece, (start, end) in enumerate(pairwise(edges))
+        for first in range(start, end, length)
+    ]
+    piece, first, start, end = np.array(runs).T[..., None]
+    rank = first + np.arange(length)
+    filled = rank < end
+    return piece[:, 0], np.where(filled, rank, start), filled

@@ -104,10 +104,10 @@ def _evaluate(breaks: Array, polynomials: Array, points: Array) -> Array:
     degree, widths = polynomials.shape[1] - 1, np.diff(breaks)
     inside = np.clip(points, breaks[0], breaks[-1])
     piece = np.searchsorted(breaks[1:-1], inside, side="right")
-    basis = monomials(np.atleast_1d((inside - breaks[piece]) / widths[piece]), degree)
-    values = np.einsum("k...,...k->...", basis, polynomials[piece]).reshape(points.shape)
     if degree == 0:
-        return np.where(np.isnan(points), np.nan, values)
+        return np.where(np.isnan(points), np.nan, polynomials[piece, 0])
+    u = (inside - breaks[piece]) / widths[piece]
+    values = np.einsum("k...,...k->...", monomials(u, 1 - u, degree), polynomials[piece])
     left = (polynomials[0, 1] - degree * polynomials[0, 0]) / widths[0]
     right = (degree * polynomials[-1, -1] - polynomials[-1, -2]) / widths[-1]
     return values + np.where(points < inside, left, right) * (points - inside)

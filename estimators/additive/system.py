@@ -1,6 +1,7 @@
 """The linear algebra of a penalised least-squares problem, for a stack of samples."""
 
 from collections.abc import Sequence
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,23 +10,40 @@ from scipy.linalg import lapack
 from estimators._input import Array, FitError
 
 # Forming the sum of a Gram matrix and a penalty costs about as many digits as their ratio has.
-STIFF = 1e7
+STIFF = 1e10
 # Enough to keep a matrix positive definite against that rounding, relative to its diagonal.
 SHIFT = 1e-13
 # Less than this share of a column's sum of squares is lost in the rounding of the Gram matrix.
 UNDETERMINED = 1e-11
 
 
-class System:
-    """Minimise c' gram c - 2 c' b + sum_j weight_j |root_j c_j|^2 over the coefficients c.
+class Penalty:
+    """A sum of integrated squares, as a quadratic form in the coefficients of a basis.
 
-    gram: (sample, column, column). Its columns are split into `blocks`, one for each root.
-    roots: each (sample, row, column of its block).
+    Each part pairs the columns' coefficients (sample, function, column) in some B-splines with
+    those B-splines' integrated products (sample, function, function).
     """
 
-    def __init__(self, gram: Array, roots: Sequence[Array]) -> None:
-        self.gram, self.roots = gram, roots
-        self.blocks = consecutive([root.shape[2] for root in roots])
+    def __init__(self, *parts: tuple[Array, Array]) -> None:
+        self.parts = parts
+        self.matrix = reduce(np.add, (columns.mT @ mass @ columns for columns, mass in parts))
+
+    @cached_property
+    def root(self) -> Array:
+        """R (sample, row, column) with R' R = `matrix`, and half its loss of digits."""
+        roots = [np.linalg.cholesky(mass).mT @ columns for columns, mass in self.parts]
+        return np.concatenate(roots, axis=1)
+
+
+class System:
+    """Minimise c' gram c - 2 c' b + sum_j weight_j penalty_j(c_j) over the coefficients c.
+
+    gram: (sample, column, column). Its columns are split into `blocks`, one for each penalty.
+    """
+
+    def __init__(self, gram: Array, penalties: Sequence[Penalty]) -> None:
+        self.gram, self.penalties = gram, penalties
+        self.blocks = consecutive([penalty.matrix.shape[2] for penalty in penalties])
 
     def factor(self, weights: Array) -> Array:
         """The lower Cholesky factor of gram + penalty, for `weights` (sample, block).
@@ -34,8 +52,8 @@ class System:
         problem. So the Gram matrix and the penalty's root are whitened apart, and factored again.
         """
         matrix = self.gram.copy()
-        for block, root, weight in zip(self.blocks, self.roots, weights.T, strict=True):
-            matrix[:, block, block] += weight[:, None, None] * (root.mT @ root)
+        for block, penalty, weight in zip(self.blocks, self.penalties, weights.T, strict=True):
+            matrix[:, block, block] += weight[:, None, None] * penalty.matrix
         stiff = (diagonal(matrix) > STIFF * diagonal(self.gram)).any(axis=1)
         diagonal(matrix)[stiff] *= 1 + SHIFT
         lower = _cholesky(matrix)
@@ -54,8 +72,8 @@ class System:
     ) -> Array:
         """The whole penalty's root (sample, row, column), after whitening by an inverse factor."""
         rows = [
-            np.sqrt(weight[samples, None, None]) * root[samples] @ inverse[:, :, block].mT
-            for block, root, weight in zip(self.blocks, self.roots, weights.T, strict=True)
+            np.sqrt(weight[samples, None, None]) * penalty.root[samples] @ inverse[:, :, block].mT
+            for block, penalty, weight in zip(self.blocks, self.penalties, weights.T, strict=True)
         ]
         return np.concatenate(rows, axis=1)
 

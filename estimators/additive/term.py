@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from estimators._input import Array
-from estimators.additive.bsplines import BSplines, gram, integrals, monomials, overlap_add
-from estimators.additive.layout import Indices, Layout, Ranks
+from estimators.additive.bsplines import BSplines, assemble, monomials
+from estimators.additive.layout import Indices, Layout
 from estimators.additive.results import Component
+from estimators.additive.system import Penalty
 
 DEGREE = 5
 
@@ -20,92 +21,103 @@ class Term:
     free replace as many of them: no penalty, however heavy, can then reach those by rounding.
     Column 0 is the constant, and the others have mean zero over the sample.
 
+    functions: (run, local), the B-splines that live on each run of the `Layout`.
     columns: (sample, function, column), the columns' coefficients in the B-splines.
-    gram: (sample, column, column), their mean products over the sample.
-    roughness: (sample, row, column), a root of the integrated products of their derivatives.
+    gram: (sample, column, column), the columns' mean products over the sample.
     """
 
     def __init__(self, x: Array, derivative: int, size: int) -> None:
-        ranks = Ranks(x)
-        self.size, self.derivative, self.rows = min(size, ranks.count), derivative, x.shape[1]
-        degree = min(DEGREE, self.size - 1)
-        self.layout = Layout(ranks, self.size - degree)
-        self.splines = BSplines(self.layout.breaks, degree)
-        self._monomials = monomials(self.layout.position, degree)
+        layout = Layout(x, size, DEGREE)
+        self.piece, self.row, self.slot = layout.piece, layout.row, layout.slot
+        self.splines = splines = BSplines(layout.breaks, layout.degree)
+        self.derivative, self.size, self.rows = derivative, splines.size, x.shape[1]
+        self.functions = splines.functions[self.piece]
+        # Axes (sample, run, monomial, point) and (sample, run, monomial, local).
+        self._monomials = monomials(layout.u, layout.v, layout.degree).transpose(1, 2, 0, 3)
+        self._polynomials = splines.polynomials.take(self.piece, axis=1)
 
-        # The monomials of twice the degree are these, times the first or the last of them.
-        share = self.layout.collect() / self.rows
-        low, high = (self._moments(share * self._monomials[end]) for end in (0, -1))
-        products = gram(self.splines.polynomials, np.concatenate([low, high[..., 1:]], axis=2))
-
-        free = np.linspace(0, self.size - 1, min(derivative, self.size)).round().astype(int)
-        self.columns = _columns(self.splines, free, means=products.sum(axis=1))
+        products = self._products()
+        self._free = (self.size - 1) * np.arange(min(derivative, self.size))
+        self._free //= max(1, len(self._free) - 1)
+        self.columns = _columns(splines, self._free, means=np.ones(self.size) @ products)
         self.gram = self.columns.mT @ products @ self.columns
-        penalised = np.eye(self.size)[None]
-        penalised[:, free, free] = 0
-        self.roughness = self.splines.penalty_root(derivative, penalised)
+        self._local_columns = self.columns.take(self.functions.ravel(), axis=1)
 
     @cached_property
-    def ridged_roughness(self) -> Array:
-        """`roughness`, with further rows for the integrated products of the columns themselves."""
-        return np.concatenate([self.roughness, self.splines.penalty_root(0, self.columns)], axis=1)
+    def roughness(self) -> Penalty:
+        """The integral of the squared derivative."""
+        return Penalty(self._derivative_part())
+
+    @cached_property
+    def ridged_roughness(self) -> Penalty:
+        """That, and the integral of the square itself."""
+        square = self.columns, self.splines.mass(self.splines.degree)
+        return Penalty(self._derivative_part(), square)
 
     @cached_property
     def integrals(self) -> Array:
         """The columns' integrals over the sample's range. Axes (sample, column)."""
-        return self._by_column(self.splines.widths[..., None] * integrals(self.splines.degree))
+        return (self.splines.integrals()[:, None] @ self.columns)[:, 0]
 
     def project(self, y: Array) -> Array:
         """Mean products of the columns with `y`: (sample, row) to (sample, column)."""
-        return self._by_column(self._moments(self.layout.collect(y))) / self.rows
+        local = self._moments(y.take(self.row))[:, :, None] @ self._polynomials
+        return (local.reshape(len(y), 1, -1) @ self._local_columns)[:, 0] / self.rows
 
     def cross(self, other: "Term") -> Array:
         """Mean products of the columns with another term's. Axes (sample, column, other column)."""
-        piece, values = self.at_rows()
-        other_piece, other_values = other.at_rows()
-        (samples, pieces), order = self.splines.widths.shape, other_values.shape[-1]
-        # A row adds the outer product of its two sets of B-spline values to the block for its two
-        # pieces. A sparse matrix with a column per row makes all those additions in one product.
-        first = (np.arange(samples)[:, None] * pieces + piece) * other.size + other_piece
-        first = first.astype(np.int32).ravel()
-        targets = np.stack([first + k for k in range(order)], axis=1).ravel()
-        starts = np.arange(0, targets.size + 1, order, dtype=np.int32)
-        shape = (samples * pieces * other.size, first.size)
-        spread = sparse.csc_array((other_values.ravel(), targets, starts), shape=shape)
-        blocks = spread @ values.reshape(first.size, -1)
-        products = overlap_add(blocks.reshape(samples, pieces, other.size, -1).mT)
-        return self.columns.mT @ products @ other.columns / self.rows
+        samples, runs, order, points = other._monomials.shape
+        # A row adds the other term's B-splines, times each of its own here, to the sum for that
+        # function and the other term's run. One sparse product makes all those additions.
+        slot = other.slot.take(self.row).astype(np.int32)[:, :, None]
+        values = self._polynomials.mT @ self._monomials
+        source = slot.repeat(values.shape[2], axis=2)
+        target = slot // points + (samples * runs * self.functions[..., None]).astype(np.int32)
+        shape = (self.size * samples * runs, samples * runs * points)
+        spread = sparse.coo_array((values.ravel(), (target.ravel(), source.ravel())), shape=shape)
+        sums = spread @ other.values().reshape(-1, order)
+        sums = sums.reshape(self.size, samples, runs * order).swapaxes(0, 1)
+        return self.columns.mT @ (sums @ other._local_columns) / self.rows
 
-    def at_rows(self) -> tuple[Indices, Array]:
-        """Each row's piece (sample, row), and its B-splines there (sample, row, function)."""
-        table = self._monomials.transpose(1, 2, 3, 0) @ self.splines.polynomials.mT
-        samples, pieces, points, order = table.shape
-        slot = self.layout.slot
-        piece = slot // points - pieces * np.arange(samples)[:, None]
-        return piece, table.reshape(-1, order).take(slot, axis=0)
+    def values(self) -> Array:
+        """The B-splines at the table of rows. Axes (sample, run, point, local)."""
+        return self._monomials.mT @ self._polynomials
 
     def component(self, coefficients: Array) -> Component:
         """The function with these coefficients (sample, column)."""
         pieces = self.splines.pieces((self.columns @ coefficients[..., None])[..., 0])
-        table = pieces[:, :, None] @ self._monomials.transpose(1, 2, 0, 3)
-        return Component(table.take(self.layout.slot), self.splines.breaks, pieces)
+        table = pieces.take(self.piece, axis=1)[:, :, None] @ self._monomials
+        return Component(table.take(self.slot), self.splines.breaks, pieces)
 
     def _moments(self, weights: Array) -> Array:
-        """Weighted sums of the monomials: (sample, piece, point) to (sample, piece, monomial)."""
-        return (self._monomials.transpose(1, 2, 0, 3) @ weights[..., None])[..., 0]
+        """Weighted sums of the monomials: (sample, run, point) to (sample, run, monomial)."""
+        return (self._monomials @ weights[..., None])[..., 0]
 
-    def _by_column(self, moments: Array) -> Array:
-        """A linear functional at the columns, from its values (sample, piece, monomial)."""
-        by_function = overlap_add(self.splines.polynomials @ moments[..., None])
-        return (self.columns.mT @ by_function)[..., 0]
+    def _products(self) -> Array:
+        """The B-splines' mean products over the sample. Axes (sample, function, function)."""
+        # A product of two monomials depends only on the sum of their indices, so the products
+        # with the first and with the last monomial are all that there are.
+        low, high = (self._moments(self._monomials[:, :, end]) for end in (0, -1))
+        sums, k = np.concatenate([low, high[..., 1:]], axis=2) / self.rows, np.arange(low.shape[2])
+        blocks = self._polynomials.mT @ (sums.take(k[:, None] + k, axis=2) @ self._polynomials)
+        return assemble(blocks, self.functions)
+
+    def _derivative_part(self) -> tuple[Array, Array]:
+        """The columns' derivatives as a part of a `Penalty`; it is empty if they all vanish."""
+        degree = self.splines.degree - self.derivative
+        if degree < 0:
+            return self.columns[:, :0], self.columns[:, :0, :0]
+        penalised = np.eye(self.size)[None]
+        penalised[:, self._free, self._free] = 0
+        return self.splines.derivative(self.derivative, penalised), self.splines.mass(degree)
 
 
 def _columns(splines: BSplines, free: Indices, means: Array) -> Array:
     """The identity with polynomials in the columns `free`, centred by the B-splines' `means`."""
     powers = splines.powers(len(free))
-    columns = np.tile(np.eye(splines.size), (len(means), 1, 1))
     # Lagrange's form keeps the polynomials apart even where one outlier dominates every power.
-    columns[:, :, free] = powers @ np.linalg.inv(powers[:, free])
-    columns -= means[:, None] @ columns
+    polynomials = powers @ np.linalg.inv(powers[:, free])
+    columns = np.eye(splines.size) - means[:, None]
+    columns[:, :, free] = polynomials - means[:, None] @ polynomials
     columns[:, :, 0] = 1
     return columns

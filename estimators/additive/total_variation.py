@@ -51,10 +51,11 @@ def _whitened_basis(
     inverse = invert(system.factor(weights[None]))[0]
     bases, changes = [], []
     for term, block in zip(smooth.terms, system.blocks, strict=True):
-        (piece,), (values,) = term.at_rows()
-        order = values.shape[1]
-        functions = (piece[:, None] + np.arange(order)).ravel()
-        bases.append(sparse.csr_array((values.ravel(), functions, order * np.arange(rows + 1))))
+        table = term.values()
+        points, order = table.shape[2:]
+        values = table.reshape(-1, order)[term.slot[0]].ravel()
+        functions = term.functions[term.slot[0] // points].ravel()
+        bases.append(sparse.csr_array((values, functions, order * np.arange(rows + 1))))
         changes.append(term.columns[0] @ inverse.T[block])
     return sparse.hstack(bases, format="csr"), np.concatenate(changes)
 
