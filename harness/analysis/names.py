@@ -15,6 +15,7 @@ RESERVED = frozenset(
 MAIN = "estimate"  # the estimand whose metrics have no prefix
 ERROR_PARTS = ("mse", "variance", "bias2")
 NO_MEDIAN = ("variance", "bias2", "empirical_se", "model_se")  # properties of all replicates
+NO_DIRECTION = ("estimate", "truth", "se", "model_se", "lower", "upper", "bias", "coverage")
 
 
 def part(owner: str, name: str) -> str:

@@ -1,0 +1,52 @@
+"""A metric's mean, spread and median in each cell, and its agreement with stated values."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.analysis.moments import dominated, in_stacks, mean_and_mcse, order_statistics
+from harness.analysis.records import Agreement, Array, Summary
+from harness.analysis.student import critical
+from harness.design import Expectation
+from harness.rows import Key
+
+
+@np.errstate(all="ignore")
+def _describe(x: Array) -> Sequence[NDArray[Any]]:
+    mean, mcse, ok = mean_and_mcse(x)
+    (median,) = order_statistics(x, (ok + 1) / 2)
+    reach = critical(ok - 1) * mcse
+    return mean, mcse, ok * mcse**2, median, ok, mean - reach, mean + reach, dominated(x)
+
+
+def summarize(
+    samples: Mapping[Key, Array], attempted: Mapping[Key, int], *, pseudo: bool = False
+) -> dict[Key, Summary]:
+    """Each sample's summary. Of `pseudo`-values, only the mean and its error say anything."""
+    found = {}
+    for key, row in zip(samples, in_stacks(_describe, list(samples.values())), strict=True):
+        mean, mcse, variance, median, ok, low, high, flagged = row
+        if pseudo:
+            variance, median, flagged = math.nan, math.nan, False
+        failed = attempted[key] - ok
+        found[key] = Summary(mean, mcse, variance, median, ok, failed, low, high, flagged)
+    return found
+
+
+@np.errstate(all="ignore")
+def agreements(stated: Expectation, found: Mapping[Key, Summary]) -> list[tuple[int, Agreement]]:
+    """Each cell that has a stated value, with z = (mean - value) / their combined error."""
+    rows = []
+    for cell, (value, error) in enumerate(zip(stated.value, stated.mcse, strict=True)):
+        if value is not None and (cell, stated.method) in found:
+            mean, mcse, *_ = found[cell, stated.method]
+            z = 0.0 if mean == value else float((mean - value) / np.hypot(mcse, error or 0))
+            ratio = mean / value if value else math.nan
+            reference = stated.label, value, math.nan if error is None else error
+            rows.append(
+                (cell, Agreement(stated.method, stated.metric, mean, mcse, *reference, z, ratio))
+            )
+    return rows
