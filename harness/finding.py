@@ -2,7 +2,6 @@
 
 import ast
 import sys
-import traceback
 from collections.abc import Sequence
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec, PathFinder
@@ -57,7 +56,7 @@ def find_study(spec: str) -> "Study":
 
 def _execute(path: Path) -> dict[str, Any]:
     """Run a file as Python would, with its folder first on the search path."""
-    from harness.execution.faults import describe_error, user_frames
+    from harness.execution.faults import fault_of
 
     try:
         source = path.read_bytes()
@@ -74,9 +73,7 @@ def _execute(path: Path) -> dict[str, Any]:
     except StudyError:
         raise
     except (Exception, SystemExit) as error:
-        frames = user_frames(traceback.extract_tb(error.__traceback__))
-        lines = [f"{path} could not be loaded:", frames, describe_error(error)]
-        raise StudyError("\n".join(filter(None, lines))) from error
+        raise StudyError(f"{path} could not be loaded:\n{fault_of(error)}") from error
     finally:
         LOADING.reset(token)
     return vars(module)

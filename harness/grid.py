@@ -135,11 +135,12 @@ def _enter(name: str, levels: Any, factor: Factor) -> list[str]:
     """Add levels to a factor, and return their identities without repeats."""
     if isinstance(levels, str | bytes) or not np.iterable(levels):
         raise StudyError(f"The factor {name!r} needs a list of levels; write [{levels!r}].")
+    objects: Any = levels
     labelled = isinstance(levels, Mapping)
     keys = []
     for level in islice(levels, MAX_CELLS + 1):
         label = _label(name, level)
-        entry = Entry(label, levels[level] if labelled else level, labelled)
+        entry = Entry(label, objects[level] if labelled else level, labelled)
         known = factor.setdefault(identity(label), entry)
         if labelled and known.value is not entry.value:
             raise StudyError(f"The label {label!r} of {name!r} names two objects; rename one.")

@@ -145,8 +145,8 @@ class BlockRunner:
 
     def _generators(self, block: Block) -> list[Any]:
         program = self._context.program
-        holders = [program.generate, program.score, *program.methods.values()]
-        holders += self._context.shared(block).values()
+        stages = [program.generate, program.score, *program.methods.values()]
+        holders: list[Any] = [*stages, *self._context.shared(block).values()]
         return [*GLOBAL_GENERATORS, *(g for each in holders if each for g in each.generators)]
 
     def _checksum(self, block: Block) -> int | None:

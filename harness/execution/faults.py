@@ -6,14 +6,15 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.execution.program import Fault
+from harness.execution.program import Fault, Frame
 from harness.usercode.origin import HARNESS, owner_of_path
 
-MAX_MESSAGE = 2000
-_NUMBER = re.compile(r"[-+]?\d[\w.+-]*")
+MAX_MESSAGE, MAX_FRAMES = 2000, 8
+_NUMBER = re.compile(r"\s*(?:[-+]?\d[\w.+-]*[\s,\])]*)+")  # or several, as in an array
 
 
 def kind_of(message: str) -> str:
@@ -21,27 +22,24 @@ def kind_of(message: str) -> str:
     return _NUMBER.sub("#", message.partition("\n")[0])[:200]
 
 
-def describe_error(error: BaseException) -> str:
-    summary = traceback.TracebackException(type(error), error, None).format_exception_only()
-    return "".join(summary).strip()[:MAX_MESSAGE].encode(errors="replace").decode()
-
-
 def fault_of(error: BaseException) -> Fault:
-    return Fault(
-        "error", describe_error(error), user_frames(traceback.extract_tb(error.__traceback__))
-    )
+    summary = "".join(traceback.format_exception_only(error)).strip()
+    message = summary[:MAX_MESSAGE].encode(errors="replace").decode()
+    steps = traceback.walk_tb(error.__traceback__)
+    frames = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in steps]
+    return Fault("error", message, user_frames(frames))
 
 
-def user_frames(frames: list[traceback.FrameSummary]) -> str:
-    """The user's frames; failing those, the innermost that are not the harness's."""
-    foreign = [
-        frame
-        for frame in frames
-        if not frame.filename.startswith("<frozen")
-        and HARNESS not in Path(frame.filename).resolve().parents
-    ]
-    own = [frame for frame in foreign if owner_of_path(frame.filename) != "library"]
-    return "".join(traceback.format_list(own[-8:] or foreign[-1:])).rstrip()
+def user_frames(frames: list[Frame]) -> tuple[Frame, ...]:
+    """The user's frames; failing those, the innermost that is not the harness's."""
+    foreign = [frame for frame in frames if not _is_ours(frame[0])]
+    own = [frame for frame in foreign if owner_of_path(frame[0]) != "library"]
+    return tuple(own[-MAX_FRAMES:] or foreign[-1:])
+
+
+@cache
+def _is_ours(file: str) -> bool:
+    return file.startswith("<frozen") or Path(file).resolve().is_relative_to(HARNESS)
 
 
 def current_filters() -> list[tuple[str, str, str, str, str]]:
@@ -53,7 +51,7 @@ def current_filters() -> list[tuple[str, str, str, str, str]]:
     return [
         (action, pattern(text), category.__module__, category.__name__, pattern(module))
         for action, text, category, module, _ in warnings.filters
-        if action in ("error", "ignore")
+        if action in ("error", "ignore") and isinstance(category, type)
     ]
 
 

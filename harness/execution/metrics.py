@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.execution.guards import isolate
+from harness.execution.guards import IMMUTABLE
 
 
 def named(returned: Any) -> dict[str, Any]:
@@ -23,7 +23,12 @@ def named(returned: Any) -> dict[str, Any]:
             )
         else:
             returned = {"estimate": returned}
-    return isolate(returned)
+    return {k: v if type(v) in IMMUTABLE else _snapshot(v) for k, v in returned.items()}
+
+
+def _snapshot(value: Any) -> Any:
+    array = np.array(value, subok=True)
+    return array if type(array) is np.ndarray else np.ma.filled(array.astype(float), np.nan)
 
 
 def columns(metrics: Mapping[str, Any], count: int) -> dict[str, NDArray[np.float64]]:
@@ -34,7 +39,7 @@ def columns(metrics: Mapping[str, Any], count: int) -> dict[str, NDArray[np.floa
 def _column(name: str, values: Any, count: int) -> NDArray[np.float64]:
     if not isinstance(name, str) or not name:
         raise TypeError(f"a metric's name must be a string with something in it, not {name!r}")
-    array = np.asanyarray(values)
+    array = np.asarray(values)
     if array.shape[:1] != (count,):
         raise ValueError(f"the batched metric {name!r} needs one entry for each replicate")
     if array.ndim > 2 or not array.size:
@@ -43,8 +48,4 @@ def _column(name: str, values: Any, count: int) -> NDArray[np.float64]:
         )
     if array.dtype.kind not in "biufO":
         raise TypeError(f"the metric {name!r} must be a real number, not {array.flat[0].item()!r}")
-    return (
-        np.ma.filled(array.astype(float), np.nan)
-        if type(array) is not np.ndarray
-        else array.astype(float)
-    )
+    return array.astype(float)

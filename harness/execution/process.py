@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -21,7 +20,7 @@ from typing import Any
 from harness.execution.child import POSITION_BYTES
 from harness.execution.chunk import IDLE, STAGE
 from harness.execution.faults import user_frames
-from harness.execution.program import Fault
+from harness.execution.program import Fault, Frame
 
 POLL_SECONDS = 0.05
 ENVIRONMENT = {
@@ -139,14 +138,11 @@ class Process:
         self._notes.seek(0)
         return struct.unpack("3q", self._notes.read(POSITION_BYTES))
 
-    def _frames(self) -> str:
+    def _frames(self) -> tuple[Frame, ...]:
         self._notes.seek(POSITION_BYTES)
-        found = re.findall(
-            r'File "(.*)", line (\d+) in (.*)', self._notes.read().decode(errors="replace")
-        )
-        return user_frames(
-            [traceback.FrameSummary(file, int(line), name) for file, line, name in reversed(found)]
-        )
+        dump = self._notes.read().decode(errors="replace")
+        found = re.findall(r'File "(.*)", line (\d+) in (.*)', dump)
+        return user_frames([(file, int(line), name) for file, line, name in reversed(found)])
 
 
 def _send(child: subprocess.Popen[bytes], name: str, arguments: tuple[Any, ...]) -> None:

@@ -1,6 +1,8 @@
 """What is sent to run a block of replicates, and what comes back."""
 
+import traceback
 from dataclasses import dataclass, field, replace
+from textwrap import indent
 from types import ModuleType
 from typing import Any, Self
 
@@ -9,6 +11,8 @@ from numpy.typing import NDArray
 
 from harness.calls import Call
 from harness.design import Cell
+
+Frame = tuple[str, int, str]  # file, line and function
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,12 @@ class Block:
 class Fault:
     status: str
     message: str
-    frames: str = ""  # the user's part of the traceback
+    frames: tuple[Frame, ...] = ()  # the user's part of the traceback
+
+    def __str__(self) -> str:
+        """With the lines of source, which only the client has."""
+        lines = traceback.format_list([traceback.FrameSummary(*frame) for frame in self.frames])
+        return "".join(lines) + indent(self.message, "  ")
 
 
 @dataclass

@@ -24,6 +24,12 @@ class Job:
     search_path: list[str]  # the client's `sys.path`, where the child is on the client's machine
 
 
+def within(seconds: float) -> Callable[[], bool]:
+    """A `wanted` for work that is to be abandoned after this long."""
+    end = monotonic() + seconds
+    return lambda: monotonic() < end
+
+
 class Sandbox:
     """A child process that holds one program, and is replaced whenever it dies."""
 
@@ -55,7 +61,7 @@ class Sandbox:
                     ) from None
                 part = self._blame(block, death)
             if isinstance(part, Fault):
-                raise RuntimeError(f"{part.message}\n{part.frames}")
+                raise RuntimeError(f"The block runner failed:\n{part}")
             harvest.add(part)
             queue.extendleft(reversed(part.rest))
         harvest.rest = list(queue)

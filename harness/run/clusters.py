@@ -45,11 +45,10 @@ def connect(venue: Venue, workers: int) -> Iterator[Client]:
         yield client
 
 
-def dashboard(client: Client, venue: Venue) -> str | None:
-    """The dashboard's address. Where we start the scheduler, there is one if Bokeh is installed."""
-    if (venue.local or venue.cluster) and not find_spec("bokeh"):
-        return None
-    return client.dashboard_link or None
+def dashboard(client: Client) -> str | None:
+    """The dashboard's address. Dask gives one even if the scheduler has no dashboard to serve."""
+    question = "'distributed.dashboard.scheduler' in __import__('sys').modules"
+    return client.dashboard_link if client.run_on_scheduler(eval, question) else None
 
 
 def _local_cluster(threads: int) -> LocalCluster:
@@ -87,7 +86,9 @@ def _close(client: Client) -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """The run reports what matters in its own words."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio")]
+    noisy = ("distributed", "tornado", "asyncio", "bokeh")
+    names = [name for name in logging.root.manager.loggerDict if name.startswith(noisy)]
+    loggers = [logging.getLogger(name) for name in names]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)

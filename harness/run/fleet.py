@@ -73,7 +73,7 @@ class Fleet:
         blobs = [self._blob(buffer.raw().obj) for buffer in buffers]  # type: ignore[arg-type]
         future = self._submit("ratebench", pickle.loads, packed, buffers=blobs)
         self._flying[future] = blocks
-        asyncio.run_coroutine_threadsafe(self._fetch(future), self._client.loop.asyncio_loop)
+        self._client.loop.add_callback(self._fetch, future)  # type: ignore[union-attr]
 
     def collect(self, timeout: float) -> Harvest | None:
         """The next task to finish. One that was lost with its worker hands back all its blocks."""

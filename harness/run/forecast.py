@@ -8,6 +8,7 @@ import numpy as np
 from harness.execution import pool
 from harness.execution.process import Abandoned
 from harness.execution.program import Block
+from harness.execution.sandbox import within
 from harness.run import stored
 from harness.run.plan import make_plan
 from harness.run.prepared import Prepared
@@ -60,31 +61,28 @@ def _seconds(prepared: Prepared, store: Store, blocks: list[Block]) -> tuple[flo
         rows[block.cell] += block.rows
     firsts = {block.cell: block for block in reversed(blocks)}
     costs = {cell: cost for cell in rows if (cost := _stored_cost(prepared, store, firsts[cell]))}
-    unknown = [cell for cell in rows if cell not in costs]
-    # Stepping by the golden ratio covers the grid evenly, wherever the pilot has to stop.
-    steps = (
-        (np.arange(4 * PILOT_CELLS) * 0.618034 % 1 * len(unknown)).astype(int) if unknown else []
-    )
-    complete, began = True, monotonic()
-    with pool.borrow(prepared.job, prepared.packed) as sandbox:
-        for cell in list(dict.fromkeys(unknown[step] for step in steps))[:PILOT_CELLS]:
-            start = monotonic()
-            try:
-                for _ in range(1 if start - began > 1 or len(costs) > 0 else 2):  # once to warm up
-                    costs |= sandbox.run(
-                        [firsts[cell]],
-                        prepared.setups,
-                        PILOT_SECONDS,
-                        lambda: monotonic() < began + PILOT_LIMIT,
-                    ).costs
-            except Abandoned:
-                complete = False
-                costs.setdefault(cell, (monotonic() - start) / len(firsts[cell].methods))
-            if not complete or monotonic() - began > PILOT_LIMIT / 2:
-                break
+    complete = _pilot(prepared, [firsts[cell] for cell in rows if cell not in costs], costs)
     known = sorted(costs) or [0]
     each = np.interp(list(rows), known, [costs.get(cell, 0.0) for cell in known])
     return float(each @ list(rows.values())), complete
+
+
+def _pilot(prepared: Prepared, blocks: list[Block], costs: dict[int, float]) -> bool:
+    """Time the start of a few blocks into `costs`; returns False if one had to be cut short."""
+    # Stepping by the golden ratio covers the grid evenly, wherever the pilot has to stop.
+    steps = dict.fromkeys(int(turn * 0.618034 % 1 * len(blocks)) for turn in range(PILOT_CELLS))
+    more, wanted = within(PILOT_LIMIT / 2), within(PILOT_LIMIT)
+    with pool.borrow(prepared.job, prepared.packed) as sandbox:
+        for block in [blocks[step] for step in (0, *steps)] if blocks else ():  # 0 to warm up
+            began = monotonic()
+            try:
+                costs |= sandbox.run([block], prepared.setups, PILOT_SECONDS, wanted).costs
+            except Abandoned:
+                costs.setdefault(block.cell, (monotonic() - began) / len(block.methods))
+                return False
+            if not more():
+                break
+    return True
 
 
 def _stored_cost(prepared: Prepared, store: Store, block: Block) -> float | None:

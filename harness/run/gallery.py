@@ -28,7 +28,7 @@ class Gallery:
             self._list(index, exhibit)
         self._pictures = read_pictures(self._out) if self._wanted else {}
         self._missing = [key for key in self._wanted if key not in self._pictures]
-        self._thread = threading.Thread(target=self._draw, daemon=True)
+        self._thread = threading.Thread(target=self._draw_missing, daemon=True)
         self._thread.start()
 
     def finish(self) -> None:
@@ -69,30 +69,23 @@ class Gallery:
             raise unknown("factor", factor, grid.factors)
         return set(map(identity, grid.replace({factor: levels}).labels(factor)))
 
-    def _draw(self) -> None:
-        prepared, failed = self._prepared, set()
-        for key in self._missing:
-            index, block = self._wanted[key]
-            with suppress(
-                Abandoned, StudyError
-            ):  # the run has ended, or is about to say why it must
-                with pool.borrow(prepared.job, prepared.packed) as sandbox:
-                    panels = sandbox.draw(index, block, prepared.setups)
-                if not isinstance(panels, Fault):
-                    self._pictures[key] = [
-                        {
-                            "key": key,
-                            "panel": name,
-                            "x": p.x,
-                            "y": p.y,
-                            "z": None if p.z is None else list(p.z),
-                        }
-                        for name, p in panels.items()
-                    ]
-                elif index not in failed:
+    def _draw_missing(self) -> None:
+        failed = set()
+        with suppress(Abandoned, StudyError):  # the run has ended, or is about to say why it must
+            for key in self._missing:
+                index, block = self._wanted[key]
+                if (fault := self._draw(key, index, block)) and index not in failed:
                     failed.add(index)
-                    title = prepared.request.study.exhibits[index].title
-                    where = f"The exhibit {title!r} failed at {describe(block.levels)}:"
-                    say("\n".join(filter(None, [where, panels.frames, f"  {panels.message}"])))
-                continue
-            return
+                    title = self._prepared.request.study.exhibits[index].title
+                    say(f"The exhibit {title!r} failed at {describe(block.levels)}:\n{fault}")
+
+    def _draw(self, key: str, index: int, block: Block) -> Fault | None:
+        with pool.borrow(self._prepared.job, self._prepared.packed) as sandbox:
+            panels = sandbox.draw(index, block, self._prepared.setups)
+        if isinstance(panels, Fault):
+            return panels
+        self._pictures[key] = [
+            {"key": key, "panel": name, "x": p.x, "y": p.y, "z": None if p.z is None else [*p.z]}
+            for name, p in panels.items()
+        ]
+        return None

@@ -1,7 +1,7 @@
 """Telling the user of failures and warnings, once for each kind."""
 
 from collections import Counter, defaultdict
-from textwrap import indent, shorten
+from textwrap import shorten
 from time import monotonic
 
 from harness.design import describe
@@ -72,15 +72,16 @@ class Incidents:
         self._failed_cells.add(outcome.cell)
         kind = kind_of(fault.message), fault.frames
         if kind in self._shown or len(self._shown) > MAX_KINDS:
-            return None
+            return
         self._shown.add(kind)
         if len(self._shown) > MAX_KINDS:
-            return say("Further kinds of failure are listed at the end.")
+            say("Further kinds of failure are listed at the end.")
+            return
         cell, replicate = self._request.design.cells[outcome.cell], int(outcome.replicates[0])
         command = self._request.replay_command(outcome.cell, outcome.method, replicate)
         where = ", ".join(filter(None, [describe(cell), f"replicate {replicate}"]))
-        lines = [f"{outcome.method} failed at {where}:", fault.frames, indent(fault.message, "  ")]
-        return say("\n".join(filter(None, [*lines, command and f"  To see it again: {command}"])))
+        again = f"\n  To see it again: {command}" if command else ""
+        say(f"{outcome.method} failed at {where}:\n{fault}{again}")
 
 
 def _list(title: str, counted: list[tuple[int, str]]) -> None:

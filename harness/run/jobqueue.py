@@ -49,7 +49,7 @@ def batch_cluster(system: str, workers: int) -> Iterator[Any]:
                 cancel_later([*shlex.split(self.cancel_command), self.job_id])
 
         # The scheduler must face the network, and whoever reaches it can run code: so always TLS.
-        configured = Security()
+        configured: Any = Security()
         options = dask.config.get(f"jobqueue.{system}.scheduler-options", None) or {}
         try:
             with warnings.catch_warnings(action="ignore"):  # of temporary keys in this folder

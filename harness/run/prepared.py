@@ -2,7 +2,6 @@
 
 import random
 import sys
-import traceback
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ import numpy as np
 from harness.calls import Call, read_call
 from harness.design import Cell, describe, identity
 from harness.errors import StudyError
-from harness.execution.faults import current_filters, describe_error, user_frames
+from harness.execution.faults import current_filters, fault_of
 from harness.execution.guards import GLOBAL_GENERATORS, isolate, reseed
 from harness.execution.program import Block, Program, Shared, Stage
 from harness.execution.sandbox import Job
@@ -67,7 +66,7 @@ class Prepared:
         study, grid = self.request.study, self.request.grid
         generate = self._stage(study.generate)
         methods = {name: self._stage(study.methods[name]) for name in self.design.methods}
-        score = study.score and self._stage(study.score)
+        score = self._stage(study.score) if study.score else None
         levels = {
             name: {identity(label): self._level(name, label) for label in grid.labels(name)}
             for name in grid.factors
@@ -111,7 +110,9 @@ class Prepared:
     def _block(self, index: int, cell: Cell) -> Block:
         setup = self.request.study.setup
         address = self._address(cell, self.design.data_factors)
-        return Block(index, cell, address, setup and self._setup(setup, cell), (), range(0))
+        return Block(
+            index, cell, address, self._setup(setup, cell) if setup else None, (), range(0)
+        )
 
     def _setup(self, setup: Call, cell: Cell) -> str:
         """Build a cell's setup, unless another cell has the same, and return its digest."""
@@ -123,9 +124,7 @@ class Prepared:
                 with _reproducibly(address):
                     value = setup.fill(supplies)
             except Exception as error:
-                frames = user_frames(traceback.extract_tb(error.__traceback__))
-                message = f"setup failed at {describe(cell)}: {describe_error(error)}\n{frames}"
-                raise StudyError(message.rstrip()) from error
+                raise StudyError(f"setup failed at {describe(cell)}:\n{fault_of(error)}") from error
             found = Fingerprint(value, self._origins, self.request.root)
             self.setups[found.digest], needed = pack(Shared(value, found.generators), self._origins)
             self.libraries |= needed

@@ -1,13 +1,12 @@
 """Replaying a few stored replicates, to catch the changes that no fingerprint sees."""
 
 from dataclasses import dataclass, replace
-from time import monotonic
 
 import numpy as np
 
 from harness.execution import pool
 from harness.execution.process import Abandoned
-from harness.execution.sandbox import Sandbox
+from harness.execution.sandbox import Sandbox, within
 from harness.run import stored
 from harness.run.prepared import Prepared
 from harness.store.store import Store
@@ -118,12 +117,10 @@ def _replay(
     """Each sample's metrics, computed afresh; None if any fails."""
     results = []
     for sample in samples:
-        replicate, give_up = sample.row.replicate, monotonic() + GIVE_UP_SECONDS
+        replicate = sample.row.replicate
         block = prepared.block(sample.cell, (sample.method,), range(replicate, replicate + 1))
         try:
-            harvest = sandbox.run(
-                [block], prepared.setups, np.inf, lambda t=give_up: monotonic() < t
-            )  # type: ignore[misc]
+            harvest = sandbox.run([block], prepared.setups, np.inf, within(GIVE_UP_SECONDS))
         except Abandoned:
             return None
         if (outcome := harvest.outcomes[0]).fault:

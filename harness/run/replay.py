@@ -47,11 +47,7 @@ def replay(request: Request, replicate: int, debug: bool, tell: Callable[[str], 
             tell(f"  {text}")
         metrics = {name: values[0] for name, values in outcome.metrics.items()}
         fault = outcome.fault
-        tell(
-            f"{fault.frames}\n{indent(fault.message, '  ')}".lstrip("\n")
-            if fault
-            else _lines(metrics)
-        )
+        tell(str(fault) if fault else _lines(metrics))
         row, same_code = _stored_row(store, series, replicate)
         made = "" if same_code else ", made by an earlier version of the study"
         if row is None:

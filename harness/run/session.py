@@ -167,7 +167,7 @@ class Session(ExitStack):
         from harness.run.fleet import Fleet
 
         client = self.enter_context(clusters.connect(venue, workers))
-        if link := clusters.dashboard(client, venue):
+        if link := clusters.dashboard(client):
             say(f"Dashboard: {link}")
         fleet = Fleet(client, prepared, venue.local)
         self.callback(fleet.close)

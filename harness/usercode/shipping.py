@@ -2,12 +2,13 @@
 
 import functools
 import io
+import marshal
 import random
 import sys
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -57,6 +58,8 @@ class _Shipper(Pickler):
                 return ModuleType, (name,), _contents(obj), None, None, _fill
             elif isinstance(obj, _CACHED):
                 return _cached, (obj.__wrapped__, obj.cache_parameters())
+        if type(obj) is CodeType:  # cloudpickle would drop the file name, which tracebacks need
+            return marshal.loads, (marshal.dumps(obj),)
         if type(obj) is functools.cached_property:
             return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
         return super().reducer_override(obj)

@@ -17,14 +17,15 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 class Reading:
     text: str
     globals: list[str]
-    names: list[str]  # every global or attribute name, and every string that could be one
+    names: list[str]  # of globals and attributes
     imports: list[tuple[str, int, tuple[str, ...]]]  # module, level, and the names taken from it
 
 
 @lru_cache(maxsize=4096)
 def read(code: CodeType) -> Reading:
     """Read a function and those nested in it."""
-    global_names, names, imports = set(), set(), []
+    global_names, imports = set(), []
+    names: set[str] = set()
     for inner in _nested(code):
         steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
