@@ -3,30 +3,41 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.analysis.logs import log_mean
-from harness.analysis.moments import centre, in_common, in_stacks, mean_and_mcse
-from harness.analysis.records import Array, Comparison, Summary, Winner
+from harness.analysis.moments import ROUNDING, centre, finite, in_common, in_stacks, mean_and_mcse
+from harness.analysis.records import Array, Comparison, Estimates, Summary, Winner
 from harness.analysis.student import critical, p_value
 from harness.rows import Key
 
 WINNER_LEVEL = 0.05
 LOSS_WORDS = frozenset(
-    {"error", "err", "loss", "risk", "regret", "divergence", "kl", "l2sq", "bias2", "seconds"}
+    {"error", "err", "loss", "risk", "regret", "divergence", "kl", "l2sq", "seconds"}
     | {"mse", "rmse", "mspe", "mae", "ise", "mise", "imse"}
 )
-NO_LOSS_WORDS = frozenset({"type", "type1", "standard", "std", "familywise"})
+NO_LOSS_WORDS = frozenset(
+    {"type", "type1", "familywise", "standard", "std"}
+    | {"power", "rejection", "coverage", "accuracy", "efficiency"}
+)
 
 
-def named_like_a_loss(metric: str) -> bool:
-    """True of "squared_error" and "X.mse", but not of "power" or "type_I_error"."""
-    words = set(re.split(r"[\W_]+", metric.rpartition(".")[2].lower()))
-    return bool(words & LOSS_WORDS) and not words & NO_LOSS_WORDS
+def is_loss(metric: str, falls: bool, summaries: Iterable[Summary]) -> bool:
+    """Whether lower is better: true of "squared_error", but not of "power" or a signed "error".
+
+    `falls` says that the metric has a rate of convergence, which marks it as an error.
+    """
+    name = metric.rpartition(".")[2]
+    words = set(re.split(r"[\W_]+", name.lower()))
+    if name in (*Estimates._fields, "bias", "model_se") or words & NO_LOSS_WORDS:
+        return False
+    signed = any(each.mean < 0 or each.median < 0 for each in summaries)
+    # An estimate of a squared bias may be negative by chance.
+    return name == "bias2" or (not signed and (falls or bool(words & LOSS_WORDS)))
 
 
 def compare(samples: Mapping[Key, Array], baseline: str) -> dict[Key, Comparison]:
@@ -47,7 +58,7 @@ def find_winners(
     """
     ranked = defaultdict(list)
     for (cell, method), summary in summaries.items():
-        if summary.ok:
+        if not math.isnan(summary.mean):
             ranked[cell].append((summary.mean, method))
     lowest = {cell: min(means)[1] for cell, means in ranked.items()}
     rivals = [(cell, m) for cell, means in ranked.items() for _, m in means if m != lowest[cell]]
@@ -56,7 +67,8 @@ def find_winners(
     doubts = defaultdict(list)
     for (cell, rival), (difference, *_, p, _) in zip(rivals, tests, strict=True):
         # With failures, the lowest mean may be the higher one on the common replicates.
-        doubts[cell].append((p if difference < 0 and not math.isnan(p) else 1.0, rival))
+        lower = difference < -ROUNDING * abs(summaries[cell, rival].mean)
+        doubts[cell].append((p if lower and not math.isnan(p) else 1.0, rival))
     hardest = {cell: max(each) for cell, each in doubts.items()}
     return {
         cell: Winner(lowest[cell], rival, p, p < WINNER_LEVEL)
@@ -70,10 +82,7 @@ def _ratio(a: Array, b: Array) -> Sequence[NDArray[Any]]:
     a, b = in_common(a, b)
     sign = np.where(centre(b)[0] < 0, -1, 1)[:, None]
     logs = log_mean(sign * a).over(log_mean(sign * b))
-    ratio = np.where(np.isfinite(logs.statistic), logs.statistic, np.nan)
-    mcse = np.where(np.isnan(logs.value), np.nan, logs.mcse)
-    spread = np.exp(critical(logs.ok - 1) * mcse)
-    return ratio, ratio * mcse, ratio / spread, ratio * spread
+    return finite(logs.statistic), *logs.interval()
 
 
 @np.errstate(all="ignore")

@@ -1,5 +1,6 @@
 """A run's rows turned into records, a metric at a time so that memory holds only one."""
 
+import inspect
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
@@ -7,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from harness.analysis import names
-from harness.analysis.comparisons import compare, find_winners, named_like_a_loss
+from harness.analysis.comparisons import compare, find_winners, is_loss
 from harness.analysis.measures import assess, error_part, per_replicate, with_intervals
 from harness.analysis.moments import finite
 from harness.analysis.precision import shortfall
@@ -32,11 +33,14 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def once(method: Method) -> Method:
     """Cache a method's results on its object; `functools.cache` would keep the object alive."""
+    signature = inspect.signature(method)
 
     @wraps(method)
     def cached(self: object, *args: Any, **kwargs: Any) -> Any:
         known = vars(self).setdefault("_known", {})
-        key = method.__name__, args, *kwargs.items()
+        call = signature.bind(self, *args, **kwargs)
+        call.apply_defaults()
+        key = method.__name__, *call.args[1:]
         if key not in known:
             known[key] = method(self, *args, **kwargs)
         return known[key]
@@ -82,6 +86,7 @@ class Findings(Rows):
         return {key: finite(values) for key, values in found.items() if values is not None}
 
     def estimates(self, estimand: str) -> dict[Key, Estimates]:
+        """Each method's estimates beside the truth, with standard errors and intervals."""
         if estimand not in self.estimands:
             raise unknown("estimand", estimand, self.estimands)
         parts = (names.part(estimand, name) for name in Estimates._fields)
@@ -98,8 +103,19 @@ class Findings(Rows):
 
     @once
     def summaries(self, metric: str) -> dict[Key, Summary]:
-        pseudo = not self.has_replicates(metric)
-        return summarize(self.samples(metric), self.attempted, pseudo=pseudo)
+        """The mean, spread and median of anything that has `samples`."""
+        found = summarize(self.samples(metric), self.attempted)
+        if self.has_replicates(metric):
+            return found
+        # Only the mean of pseudo-values says anything. Two replicates give none, but did not fail.
+        measure = self._derived[metric][1]
+        sibling = metric.removesuffix(measure) + "mse"
+        counted = found if measure == "model_se" else self.summaries(sibling)
+        blank: dict[str, Any] = {"variance": np.nan, "median": np.nan, "dominated": False}
+        return {
+            key: each._replace(ok=counted[key].ok, failed=counted[key].failed, **blank)
+            for key, each in found.items()
+        }
 
     @cached_property
     def fits(self) -> list[Fit]:
@@ -143,16 +159,8 @@ class Findings(Rows):
             for fit in self.fits
             if (fit.slope.high if fit.theory is None else fit.theory) < 0
         }
-        return [
-            metric
-            for metric in self.summarized
-            if (self._derived[metric][1] in names.ERROR_PARTS if metric in self._derived else False)
-            or (
-                (metric in falling or named_like_a_loss(metric))
-                and metric.rpartition(".")[2] not in names.NO_DIRECTION
-                and not any(each.median < 0 for each in self.summaries(metric).values())
-            )
-        ]
+        falling |= {name for name, (_, measure) in self._derived.items() if measure == "variance"}
+        return [m for m in self.summarized if is_loss(m, m in falling, self.summaries(m).values())]
 
     @once
     def best(self, metric: str) -> dict[int, Winner]:

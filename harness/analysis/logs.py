@@ -4,7 +4,7 @@ Slopes and ratios are weighted sums of such logarithms. Adding the shares replic
 carries the covariance between samples that were computed from the same data.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,20 +22,23 @@ class Logs(NamedTuple):
     unshared: Array  # variance that no pairing cancels
     ok: Counts
 
-    @property
-    def mcse(self) -> Array:
-        variance = np.einsum("sr,sr->s", self.shares, self.shares) + self.unshared
-        return np.where(self.ok > 1, np.sqrt(variance), np.nan)
+    @np.errstate(all="ignore")
+    def interval(self) -> tuple[Array, Array, Array]:
+        """Each statistic's standard error, and the ends of its 95% interval."""
+        variance, df = _variance_and_df(self.shares.copy(), self.unshared, self.ok)
+        error = np.where((self.ok > 1) & np.isfinite(self.value), np.sqrt(variance), np.nan)
+        factor = np.exp(critical(df) * error)
+        return self.statistic * error, self.statistic / factor, self.statistic * factor
 
-    def take(self, samples: Counts | slice) -> Self:
-        return self._make(field[samples] for field in self)
+    def take(self, samples: Counts) -> "Logs":
+        return Logs._make(field[samples] for field in self)
 
     @np.errstate(all="ignore")
-    def over(self, other: Self) -> Self:
+    def over(self, other: "Logs") -> "Logs":
         """The ratio of two statistics of the same replicates."""
         ratio, shares = self.statistic / other.statistic, self.shares - other.shares
         unshared = self.unshared + other.unshared
-        return self._make((ratio, self.value - other.value, shares, unshared, self.ok))
+        return Logs(ratio, self.value - other.value, shares, unshared, self.ok)
 
 
 @np.errstate(all="ignore")
@@ -83,17 +86,31 @@ def weighted_sums(logs: Logs, weights: Array, data: Counts) -> list[Slope]:
     """
     order = np.argsort(data, kind="stable")
     starts = np.flatnonzero(np.diff(data[order], prepend=-1))
-    parts = np.add.reduceat((weights**2 * logs.unshared)[:, order], starts, axis=1)
-    for part, row in zip(parts, weights, strict=True):  # a part to each data set
+    counts = np.minimum.reduceat(logs.ok[order], starts)
+    parts, freedom = np.empty((2, len(weights), len(starts)))  # axes (sum, data set)
+    for i, row in enumerate(weights[:, order]):
         shares = logs.shares[order]
-        shares *= row[order, None]
-        shares = np.add.reduceat(shares, starts)
-        part += np.einsum("dr,dr->d", shares, shares)
-    freedom = np.minimum.reduceat(logs.ok[order], starts) - 1
+        shares *= row[:, None]
+        if len(starts) < len(order):
+            shares = np.add.reduceat(shares, starts)
+        unshared = np.add.reduceat(row**2 * logs.unshared[order], starts)
+        parts[i], freedom[i] = _variance_and_df(shares, unshared, counts)
     variance = parts.sum(axis=1)
     welch = 1 / np.sum((parts / variance[:, None]) ** 2 / freedom, axis=1)
-    df = np.fmax(welch, freedom.min())
+    df = np.fmax(welch, freedom.min(axis=1))
     value, mcse = weights @ logs.value, np.where(df >= 1, np.sqrt(variance), np.nan)
     reach = critical(df) * mcse
     columns = value, mcse, value - reach, value + reach, p_value(value, mcse, df)
     return [Slope(*row) for row in np.transpose(columns).tolist()]
+
+
+def _variance_and_df(shares: Array, unshared: Array, ok: Counts) -> tuple[Array, Array]:
+    """Satterthwaite's degrees of freedom, 2 v^2 / var(v), for the variance v. Overwrites `shares`.
+
+    They are ok - 1 for normal shares, and far fewer if a few replicates carry most of v.
+    """
+    squares = np.square(shares, out=shares)
+    shared = squares.sum(axis=1)
+    noise = np.einsum("sr,sr->s", squares, squares) - shared**2 / ok
+    variance = shared + unshared
+    return variance, np.fmin(2 * variance**2 / np.maximum(noise, 0), ok - 1)

@@ -14,6 +14,7 @@ from harness.analysis.records import Array
 
 Counts = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+ROUNDING = 1e-9  # a relative difference below this is no finding, however steady it is
 STACK_SIZE = 2**16  # numbers in a stack: small enough to stay in the processor's cache
 
 

@@ -15,7 +15,6 @@ RESERVED = frozenset(
 MAIN = "estimate"  # the estimand whose metrics have no prefix
 ERROR_PARTS = ("mse", "variance", "bias2")
 NO_MEDIAN = ("variance", "bias2", "empirical_se", "model_se")  # properties of all replicates
-NO_DIRECTION = ("estimate", "truth", "se", "model_se", "lower", "upper", "bias", "coverage")
 
 
 def part(owner: str, name: str) -> str:
@@ -43,7 +42,7 @@ def derived(
 ) -> dict[str, tuple[str, str]]:
     """Each metric that the analysis can add, with its vector or estimand and its measure."""
     scalars = [name for name in metrics if name not in vectors]
-    found = {}
+    found: dict[str, tuple[str, str]] = {}
     for owner in estimands(scalars, has_truth):
         has_se = part(owner, "se") in scalars
         has_ends = all(part(owner, end) in scalars for end in ("lower", "upper"))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,9 +10,8 @@ import numpy as np
 
 from harness.analysis import sentences
 from harness.analysis.logs import Logs, log_mean, log_median, weighted_sums
-from harness.analysis.moments import Counts, Mask, dominated, in_common, padded
+from harness.analysis.moments import ROUNDING, Counts, Mask, dominated, in_common, padded
 from harness.analysis.records import Array, Fit, LocalSlope, Point, Slope, SlopeGap, Verdict
-from harness.analysis.student import critical
 from harness.design import Cell, Claim, Design, identity
 from harness.rows import Key
 
@@ -28,13 +27,13 @@ def fit_claim(
     """A fit for each method and each combination of the factors that the claim holds fixed."""
     held = [factor for factor in design.factors if factor not in claim.across]
     data = data_sets(design)
-    for cells in _agreeing(design, held):
-        cells.sort(key=claim.x.__getitem__)
+    for group in _agreeing(design, held):
+        cells = np.array(group)[np.argsort(_axis(claim, group), kind="stable")]
+        levels = {factor: design.cells[group[0]][factor] for factor in held}
         for method in design.methods:
-            if claim.method in (None, method) and (cells[0], method) in samples:
+            if claim.method in (None, method) and (group[0], method) in samples:
                 values = padded([samples[cell, method] for cell in cells])
-                levels = {factor: design.cells[cells[0]][factor] for factor in held}
-                fit = _fit(claim, method, levels, np.array(cells), values, data[cells])
+                fit = _fit(claim, method, levels, cells, values, data[cells])
                 fit = replace(fit, dominated=[]) if pseudo else fit
                 yield replace(fit, sentence=sentences.of_fit(design, fit))
 
@@ -44,13 +43,14 @@ def slope_gap(fit: Fit, versus: str, samples: Mapping[Key, Array], data: Counts)
     stacks = (padded([samples[cell, each] for cell in fit.cells]) for each in (fit.method, versus))
     ours, theirs = map(LOGS[fit.claim.statistic], in_common(*stacks))
     ratio = ours.over(theirs)
-    cells = np.array(fit.cells)
-    x = np.array([fit.claim.x[cell] for cell in cells], float)
-    used = np.flatnonzero(_usable(fit.claim, cells, x, ratio) & _started(fit.claim, x))
+    x = _axis(fit.claim, fit.cells)
+    used = np.flatnonzero(_usable(x, ratio, fit.log_power) & _started(fit.claim, x))
     difference = NO_SLOPE
-    if len(set(x[used])) > 1:
-        weights = _slope_weights(np.log(x[used]))[None]
-        (difference,) = weighted_sums(ratio.take(used), weights, data[cells[used]])
+    if len(used):
+        weights = _weights(x[used], np.unique(x[used]), 1)
+        (difference,) = weighted_sums(ratio.take(used), weights[None], data[fit.cells][used])
+    if abs(difference.value) + difference.mcse < ROUNDING:
+        difference = Slope(0, 0, 0, 0, 1)
     return SlopeGap(fit, versus, difference, sentences.of_gap(fit, versus, difference))
 
 
@@ -77,114 +77,81 @@ def judge(slope: Slope, theory: float, tolerance: float) -> Verdict:
 @np.errstate(all="ignore")
 def _fit(claim: Claim, method: str, held: Cell, cells: Counts, values: Array, data: Counts) -> Fit:
     """`values` has the axes (cell, replicate), with the cells by increasing x."""
-    x = np.array([claim.x[cell] for cell in cells], float)
-    logs = LOGS[claim.statistic](values)
-    usable, started = _usable(claim, cells, x, logs), _started(claim, x)
-    left_out = {
-        int(cells[i]): _reason(claim, logs.take(i)) for i in np.flatnonzero(started & ~usable)
-    }
-    flagged = usable & started & dominated(values) & (claim.statistic == "mean")
-    all_cells, flagged_cells = cells.tolist(), cells[flagged].tolist()
     theory, log_power = claim.exponent[cells[0]], claim.log_power[cells[0]]
+    x, logs = _axis(claim, cells), LOGS[claim.statistic](values)
+    usable, started = _usable(x, logs, log_power), _started(claim, x)
+    lost = np.flatnonzero(started & ~usable)
+    left_out = dict(zip(cells[lost].tolist(), _reasons(claim, logs.take(lost)), strict=True))
+    flagged = usable & started & dominated(values) & (claim.statistic == "mean")
 
     kept = np.flatnonzero(usable)
-    logs, cells, x, data, fitted = logs.take(kept), cells[kept], x[kept], data[kept], started[kept]
-    spread = np.exp(critical(logs.ok - 1) * logs.mcse)
-    columns = cells, x, logs.statistic, logs.statistic / spread, logs.statistic * spread, fitted
-    points = [Point(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
-
-    u = np.log(x)
+    x, logs, fitted = x[kept], logs.take(kept), started[kept]
+    columns = cells[kept], x, logs.statistic, *logs.interval()[1:], fitted
     if log_power:
-        logs = logs._replace(value=logs.value - log_power * np.log(u))
+        logs = logs._replace(value=logs.value - log_power * np.log(np.log(x)))
     sizes = np.unique(x[fitted])
-    stretches = _stretches(np.unique(x))
-    upper = sizes[min(len(sizes) // 2, len(sizes) - 3) :] if len(sizes) > 2 else sizes
-    questions = [
-        (_slope_weights, sizes),
-        (_bend_weights, sizes),
-        (_bend_weights, upper),
-        *((_slope_weights, stretch) for stretch in stretches),
-    ]
-    weights = np.zeros((len(questions), len(x)))
-    for row, (weigh, chosen) in zip(weights, questions, strict=True):
-        if len(chosen) > 1:
-            inside = (chosen[0] <= x) & (x <= chosen[-1])
-            row[inside] = weigh(u[inside])
-    slope, bend, upper_bend, *local = (
-        weighted_sums(logs, weights, data) if len(x) else [NO_SLOPE] * 3
-    )
-    slope = slope if len(sizes) > 1 else NO_SLOPE
+    slope, bends, local = _shape(x, logs, data[kept], sizes)
 
     tolerance = claim.tolerance
     if tolerance is None:
         tolerance = max(0.02, abs(slope.value if theory is None else theory) / 10)
-    enough = len(sizes) > 2
-    bends, still_bends = (
-        enough and change.p_value < BEND_LEVEL and abs(change.value) > tolerance
-        for change in (bend, upper_bend)
-    )
+    overall, upper = (bend.p_value < BEND_LEVEL and abs(bend.value) > tolerance for bend in bends)
+    judged = slope if len(sizes) > 2 else NO_SLOPE
     return Fit(
         claim=claim,
         method=method,
         held=held,
-        cells=all_cells,
-        points=points,
+        cells=cells.tolist(),
+        points=[Point(*row) for row in zip(*(each.tolist() for each in columns), strict=True)],
         left_out=left_out,
-        dominated=flagged_cells,
+        dominated=cells[flagged].tolist(),
         slope=slope,
-        intercept=float(np.sum(logs.value - slope.value * u, where=fitted) / fitted.sum()),
+        intercept=float(np.sum(logs.value - slope.value * np.log(x), where=fitted) / fitted.sum()),
         log_power=log_power,
         theory=theory,
         tolerance=tolerance,
-        verdict=None if theory is None else judge(slope if enough else NO_SLOPE, theory, tolerance),
-        bends=bends,
-        still_bends=bends and still_bends,
-        local=[
-            LocalSlope(float(stretch[0]), float(stretch[-1]), each.value, each.low, each.high)
-            for stretch, each in zip(stretches, local, strict=True)
-        ],
+        verdict=None if theory is None else judge(judged, theory, tolerance),
+        bends=overall,
+        still_bends=overall and upper,
+        local=local,
     )
 
 
-def _agreeing(design: Design, factors: list[str]) -> list[list[int]]:
-    """The cells, grouped by their levels of these factors."""
-    groups = defaultdict(list)
-    for index, cell in enumerate(design.cells):
-        groups[tuple(identity(cell[factor]) for factor in factors)].append(index)
-    return list(groups.values())
+def _shape(
+    x: Array, logs: Logs, data: Counts, sizes: Array
+) -> tuple[Slope, list[Slope], list[LocalSlope]]:
+    """The slope over `sizes`, its change over them and over their upper half, and local slopes."""
+    stretches = _stretches(np.unique(x))
+    if not stretches:
+        return NO_SLOPE, [NO_SLOPE, NO_SLOPE], []
+    upper = sizes[-max(3, (len(sizes) + 1) // 2) :]
+    weights = [_weights(x, sizes, 1), _weights(x, sizes, 2), _weights(x, upper, 2)]
+    weights += [_weights(x, stretch, 1) for stretch in stretches]
+    slope, bend, upper_bend, *slopes = weighted_sums(logs, np.array(weights), data)
+    local = [
+        LocalSlope(float(stretch[0]), float(stretch[-1]), each.value, each.low, each.high)
+        for stretch, each in zip(stretches, slopes, strict=True)
+    ]
+    return slope, [bend, upper_bend], local
 
 
-def _started(claim: Claim, x: Array) -> Mask:
-    return ~(x < (-np.inf if claim.start is None else claim.start))
+def _weights(x: Array, sizes: Array, degree: int) -> Array:
+    """Least squares on log x over the range of `sizes`, as weights; NaN with too few sizes.
 
-
-def _usable(claim: Claim, cells: Counts, x: Array, logs: Logs) -> Mask:
-    """A lone replicate has no error to carry, so it counts only where no cell has more."""
-    on_axis = np.isfinite(x) & (x > (1 if claim.log_power[cells[0]] else 0))
-    return on_axis & np.isfinite(logs.value) & (logs.ok >= min(2, logs.ok.max()))
-
-
-def _reason(claim: Claim, cell: Logs) -> str:
-    if cell.ok == 0:
-        return "no usable value"
-    if not cell.statistic > 0:
-        return f"the {claim.statistic} is not positive"
-    if np.isnan(cell.value):
-        return f"the {claim.statistic} cannot be told from zero"
-    return "only one usable value" if cell.ok == 1 else f"{claim.against} is off the log axis"
-
-
-def _slope_weights(u: Array) -> Array:
-    """The least-squares slope of y on u is these weights times y."""
-    centred = u - u.mean()
-    return centred / (centred @ centred)
-
-
-def _bend_weights(u: Array) -> Array:
-    """Likewise for how much the least-squares parabola's slope changes from end to end."""
-    square = (u - u.mean()) ** 2
-    curve = square - square.mean() - (_slope_weights(u) @ square) * (u - u.mean())
-    return 2 * (u[-1] - u[0]) * curve / (curve @ curve)
+    Degree 1 gives the line's slope, and degree 2 the change in the parabola's from end to end.
+    """
+    if len(sizes) <= degree:
+        return np.full(len(x), np.nan)
+    inside = (sizes[0] <= x) & (x <= sizes[-1])
+    u = np.log(x[inside])
+    u -= u.mean()
+    weights = np.zeros(len(x))
+    if degree == 1:
+        weights[inside] = u / (u @ u)
+    else:
+        curve = u**2 - np.mean(u**2) - (u**2 @ u) / (u @ u) * u  # orthogonal to every line
+        weights[inside] = 2 * np.ptp(u) * curve / (curve @ curve)
+    return weights
 
 
 def _stretches(sizes: Array) -> list[Array]:
@@ -195,3 +162,40 @@ def _stretches(sizes: Array) -> list[Array]:
         targets = np.linspace(u[0], u[-1], MOST_LOCAL_SLOPES + 1)
         ends = np.unique(np.abs(u - targets[:, None]).argmin(axis=1))
     return [sizes[first : last + 1] for first, last in pairwise(ends)]
+
+
+def _agreeing(design: Design, factors: list[str]) -> list[list[int]]:
+    """The cells, grouped by their levels of these factors."""
+    groups = defaultdict(list)
+    for index, cell in enumerate(design.cells):
+        groups[tuple(identity(cell[factor]) for factor in factors)].append(index)
+    return list(groups.values())
+
+
+def _axis(claim: Claim, cells: Iterable[int]) -> Array:
+    return np.array([claim.x[cell] for cell in cells], float)
+
+
+def _started(claim: Claim, x: Array) -> Mask:
+    return ~(x < (-np.inf if claim.start is None else claim.start))
+
+
+def _usable(x: Array, logs: Logs, log_power: float) -> Mask:
+    """A lone replicate has no error to carry, so it counts only where no cell has more."""
+    on_axis = np.isfinite(x) & (x > (1 if log_power else 0))
+    return on_axis & np.isfinite(logs.value) & (logs.ok >= min(2, logs.ok.max()))
+
+
+def _reasons(claim: Claim, lost: Logs) -> list[str]:
+    """Why each of these cells is not usable."""
+    reasons = {
+        "no usable value": lost.ok == 0,
+        f"the {claim.statistic} is not positive": lost.statistic <= 0,
+        f"the {claim.statistic} cannot be told from zero": np.isnan(lost.value),
+        "only one usable value": lost.ok == 1,
+    }
+    off_axis = f"{claim.against} has no place on a log axis"
+    return [
+        next((why for why, holds in reasons.items() if holds[i]), off_axis)
+        for i in range(len(lost.ok))
+    ]

@@ -22,17 +22,12 @@ def _describe(x: Array) -> Sequence[NDArray[Any]]:
     return mean, mcse, ok * mcse**2, median, ok, mean - reach, mean + reach, dominated(x)
 
 
-def summarize(
-    samples: Mapping[Key, Array], attempted: Mapping[Key, int], *, pseudo: bool = False
-) -> dict[Key, Summary]:
-    """Each sample's summary. Of `pseudo`-values, only the mean and its error say anything."""
+def summarize(samples: Mapping[Key, Array], attempted: Mapping[Key, int]) -> dict[Key, Summary]:
+    """A replicate that was attempted and has no finite value has failed."""
     found = {}
     for key, row in zip(samples, in_stacks(_describe, list(samples.values())), strict=True):
-        mean, mcse, variance, median, ok, low, high, flagged = row
-        if pseudo:
-            variance, median, flagged = math.nan, math.nan, False
-        failed = attempted[key] - ok
-        found[key] = Summary(mean, mcse, variance, median, ok, failed, low, high, flagged)
+        mean, mcse, variance, median, ok, *others = row
+        found[key] = Summary(mean, mcse, variance, median, ok, attempted[key] - ok, *others)
     return found
 
 
