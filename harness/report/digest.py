@@ -14,7 +14,7 @@ from harness.report import tables
 from harness.report.escaping import line
 from harness.report.findings import size
 from harness.report.layout import spread, text
-from harness.report.rounding import PAD
+from harness.report.rounding import PAD, Number, bare
 from harness.report.table import Column, Table
 from harness.report.view import View
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FRAME = 3  # the lines around a table's rows: a blank one, its caption and its headings
 SPARED = 3  # the lines left for what the command prints next
 WIDEST_NAME = 22
+ERRORS = " (Monte Carlo error)"
 TONES = {"matches": "green", "faster": "cyan", "slower": "red", "inconclusive": "yellow"}
 
 
@@ -86,9 +87,13 @@ def _sampled(view: View, most: int) -> list[int]:
     """The cells to show: all if they fit; on a tuning grid, the best; else an even sample."""
     if len(view.cells) <= most:
         return view.cells
-    if view.tuning and (losses := [m for m in view.metrics if m in view.results.losses]):
-        methods = view.methods(losses[0])
-        best = [view.minimum(losses[0], m, cells) for cells in view.scenarios for m in methods]
+    if view.tuning:
+        best = [
+            view.minimum(metric, method, cells)
+            for cells in view.scenarios
+            for metric in view.metrics
+            for method in view.methods(metric) * (metric in view.results.losses)
+        ]
         if found := [cell for cell in dict.fromkeys(best) if cell is not None]:
             return spread(found, most)
     return [view.cells[row] for row in tables.excerpt_rows(view, most)]
@@ -96,45 +101,63 @@ def _sampled(view: View, most: int) -> list[int]:
 
 def _captioned(view: View, table: Table, subject: str, cells: list[int]) -> Table:
     some = f", {len(cells)} of {len(view.cells):,} cells" * (len(cells) < len(view.cells))
-    return replace(table, caption=f"{subject} (Monte Carlo error){some}")
+    if some and view.tuning and view.results.losses:
+        some += " (the minima)"
+    return replace(table, caption=f"{subject}{ERRORS}{some}")
 
 
 def _slopes(view: View, rows: int) -> list[Table]:
     """A row to a fit if they all fit; else a row to a claim and scenario, methods side by side."""
     fits = [(family, fit) for family in view.families for fit in family.fits]
     side_by_side = len(fits) > rows
-    groups: dict[tuple[str, ...], dict[str, str]] = {}
+    groups: dict[tuple[str, ...], dict[str, Number | str]] = {}
     for family, fit in fits:
-        held = ", ".join(f"{f}={text(fit.held[f])}" for f in family.held)
-        key = (family.name, held, "" if side_by_side else fit.method, str(tables.theory(fit)))
-        found = groups.setdefault(key, {})
+        held = ", ".join(f"{factor}={text(fit.held[factor])}" for factor in family.held)
+        theory = "" if fit.theory is None else str(tables.theory(fit))
         if side_by_side:
-            found[fit.method] = f"{tables.slope(fit)} {fit.verdict or ''}{'*' * fit.bends}".strip()
+            told = f"{bare(*fit.slope[:2])} {fit.verdict or ''}".strip() + "*" * fit.bends
+            groups.setdefault((family.name, held, "", theory), {})[fit.method] = told
         else:
-            found |= {"slope": str(tables.slope(fit)), "verdict": tables.verdict(fit)}
+            key = family.name, held, fit.method, theory
+            groups[key] = {"slope": tables.slope(fit), "verdict": tables.verdict(fit)}
     shown = spread(list(groups), rows)
     keys = [
         Column.of(title, (key[i] for key in shown))
         for i, title in enumerate(["metric", "where", "method", "theory"])
-        if any(key[i].strip("—") for key in shown)
+        if any(key[i] for key in shown)
     ]
     titles = dict.fromkeys(title for key in shown for title, each in groups[key].items() if each)
     columns = [Column.of(title, (groups[key].get(title, "") for key in shown)) for title in titles]
-    caption = "Log-log slopes (Monte Carlo error)"
-    if len(shown) < len(groups):
-        tally = Counter(fit.verdict or "unclaimed" for _, fit in fits)
-        caption = f"Some of {len(fits)} slopes: {', '.join(f'{n} {v}' for v, n in tally.items())}"
-    caption += "; * bends" * (side_by_side and any(fit.bends for _, fit in fits))
+    caption = f"Log-log slopes{ERRORS}"
+    if side_by_side:
+        tally = Counter(fit.verdict or "with no claim" for _, fit in fits)
+        caption = f"Slopes: {', '.join(f'{number} {verdict}' for verdict, number in tally.items())}"
+        caption += " (* bends)" * any(fit.bends for _, fit in fits)
+        caption += f"; {len(shown)} of {len(groups)} rows" * (len(shown) < len(groups))
     return [Table("", caption, keys, columns)] * bool(fits)
 
 
 def _narrowed(table: Table, width: int) -> Table:
-    """The table without the columns that would not fit, of which the caption then tells."""
-    room = width + 2 - sum(_width(key, WIDEST_NAME) + 2 for key in table.keys)
-    kept = [c for c in table.columns if (room := room - _width(c, width) - 2) >= 0]
-    kept = kept or table.columns[:1]
+    """What fits the width: all, or else the values without their errors, or else some of those."""
+    if len(_fitting(table, width)) == len(table.columns):
+        return table
+    table = replace(table, columns=list(map(_without_errors, table.columns)))
+    kept = _fitting(table, width) or table.columns[:1]
     some = f", {len(kept)} of {len(table.columns)} columns" * (len(kept) < len(table.columns))
-    return replace(table, columns=kept, caption=table.caption + some)
+    return replace(table, columns=kept, caption=table.caption.replace(ERRORS, "") + some)
+
+
+def _fitting(table: Table, width: int) -> list[Column]:
+    room = width + 2 - sum(_width(key, WIDEST_NAME) + 2 for key in table.keys)
+    return [column for column in table.columns if (room := room - _width(column, width) - 2) >= 0]
+
+
+def _without_errors(column: Column) -> Column:
+    entries = [
+        e._replace(content=e.content._replace(error="")) if isinstance(e.content, Number) else e
+        for e in column.entries
+    ]
+    return replace(column, entries=entries)
 
 
 def _width(column: Column, most: int) -> int:

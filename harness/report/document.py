@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -26,7 +26,7 @@ from harness.report.view import View
 if TYPE_CHECKING:
     from harness.results import Results
 
-DPI = 240
+DPI = 200
 PAGE_DPI = 129  # CSS pixels to an inch of figure, so that a full-width one fills the column
 ALWAYS_WRITTEN = ("summary", "rates")
 
@@ -57,7 +57,7 @@ class Section:
 
 
 def contents(view: View) -> Iterator[str | Plot | Table]:
-    """Headings, each followed by its figures and tables. Figures are drawn as they are asked for."""
+    """Headings, each followed by its figures and tables. A figure is drawn when reached."""
     yield "Findings"
     yield from (tables.rates(view, family) for family in view.families)
     for estimand in view.results.estimands:
@@ -146,11 +146,14 @@ def _csv(table: pa.Table) -> bytes:
 def _png(figure: Figure) -> bytes:
     """A palette image, a quarter the size of a true-colour one."""
     figure.set_dpi(DPI)
-    renderer = RendererAgg(*map(round, figure.bbox.size), DPI)
-    figure.draw(renderer)
-    image = Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    image = image.quantize(128, Image.Quantize.FASTOCTREE)
+    # The paper comes out averaged with its palest neighbours; make it white again.
+    image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])
     file = io.BytesIO()
-    image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")
+    image.save(file, "png")
     return file.getvalue()
 
 

@@ -9,15 +9,15 @@ from harness.analysis.records import Fit
 from harness.report.escaping import line
 from harness.report.layout import text
 from harness.report.rounding import bare, count, duration, fixed
-from harness.report.tables import fitted_from, theory
+from harness.report.tables import theory
 from harness.report.view import Family, View
 
 MOST_NAMED = 4
 VERDICTS = {
-    "matches": "matches the claimed {}",
-    "faster": "is steeper than the claimed {}",
-    "slower": "is flatter than the claimed {}",
-    "inconclusive": "neither confirms nor contradicts the claimed {}",
+    "matches": "Matches",
+    "faster": "Faster than",
+    "slower": "Slower than",
+    "inconclusive": "Inconclusive about",
 }
 
 
@@ -40,11 +40,14 @@ def unfinished(view: View) -> str:
 
 def size(view: View) -> str:
     cells, methods = len(view.design.cells), len(view.design.methods)
-    return f"{count(cells, 'cell')}, {count(methods, 'method')}, {_replicates(view)}"
+    replicates = (
+        f"{_span(view.design.replicates)} replicate{'s' * (max(view.design.replicates) > 1)}"
+    )
+    return f"{count(cells, 'cell')}, {count(methods, 'method')}, {replicates}"
 
 
 def findings(view: View) -> list[Finding]:
-    found = [Finding(f"Rate of {f.subject}", list(_rates(view, f))) for f in view.families]
+    found = [Finding(f"Slope of {f.subject}", list(_rates(view, f))) for f in view.families]
     for metric in view.metrics:
         sentences = [*_winners(view, metric), *_minima(view, metric), *_agreement(view, metric)]
         found.append(Finding(f"Mean {view.label(metric)}", sentences))
@@ -60,7 +63,7 @@ def findings(view: View) -> list[Finding]:
 
 def provenance(view: View) -> list[tuple[str, str]]:
     design = view.design
-    replicates = f"{_replicates(view)} to a cell"
+    replicates = f"{_span(design.replicates)} in each cell"
     if goal := design.precision:
         bounds = [f"{100 * goal.relative:g}% of it"] if goal.relative else []
         bounds += [f"{goal.absolute:g}"] if goal.absolute else []
@@ -88,59 +91,57 @@ def levels(view: View, factor: str) -> str:
     return ", ".join(shown)
 
 
-def _replicates(view: View) -> str:
-    fewest, most = min(view.design.replicates), max(view.design.replicates)
-    return f"{fewest:,} to " * (fewest < most) + count(most, "replicate")
+def _span(counts: list[int]) -> str:
+    return " to ".join(f"{end:,}" for end in sorted({min(counts), max(counts)}))
 
 
 def _rates(view: View, family: Family) -> Iterator[str]:
     """One sentence for each verdict, then for bending and for the slopes' differences."""
-    alike = defaultdict(list)
-    for fit in family.fits:
-        if math.isnan(fit.slope.value):
-            alike["No slope could be fitted{where}."].append(fit)
-        elif fit.verdict is None:
-            alike["The slope is {slopes}{where}, with no rate claimed."].append(fit)
-        else:
-            claimed = {each.theory for each in family.fits if each.verdict == fit.verdict}
-            verdict = VERDICTS[fit.verdict].format(theory(fit) if len(claimed) == 1 else "rate")
-            alike[f"The slope {verdict}{{where}} ({{slopes}})."].append(fit)
-    for pattern, fits in alike.items():
-        # Slopes with no claim to share are told method by method.
-        apart = "no rate" in pattern and len({fit.method for fit in fits}) <= MOST_NAMED
-        for group in _by_method(fits).values() if apart else [fits]:
-            slopes = _range([(fit.slope.value, fit.slope.mcse) for fit in group])
-            yield pattern.format(slopes=slopes, where=_which(view, family, group))
-    if bent := [fit for fit in family.fits if fit.bends]:
-        span = fitted_from(view, bent).partition(", with")[0]
-        yield f"The curve still bends{_which(view, family, bent)}{span}: it is not yet a power law."
-    gaps = [gap for fit in family.fits if (gap := view.gap(fit))]
+    fits = [fit for fit in family.fits if not math.isnan(fit.slope.value)]
+    for verdict, words in VERDICTS.items():
+        if alike := [fit for fit in fits if fit.verdict == verdict]:
+            claimed = theory(alike[0]) if len({fit.theory for fit in alike}) == 1 else "rate"
+            yield f"{words} the claimed {claimed}{_which(view, family, alike)}: {_slopes(alike)}."
+    if unclaimed := _by_method(fit for fit in fits if fit.verdict is None):
+        told = [f"{_slopes(own)} for {method}" for method, own in unclaimed.items()]
+        if len(told) > MOST_NAMED:
+            told = [_slopes([fit for own in unclaimed.values() for fit in own])]
+        yield f"With no rate claimed: {'; '.join(told)}."
+    if unfitted := [fit for fit in family.fits if math.isnan(fit.slope.value)]:
+        yield f"No slope could be fitted{_which(view, family, unfitted)}."
+    if bent := [fit for fit in fits if fit.bends]:
+        yield f"The curve bends{_which(view, family, bent)}: these sizes are not yet asymptotic."
+    gaps = [gap for fit in fits if (gap := view.gap(fit))]
     if gaps := [gap for gap in gaps if not math.isnan(gap.difference.p_value)]:
         differ = sum(gap.difference.p_value < 0.05 for gap in gaps)
         sizes = _range([gap.difference[:2] for gap in gaps])
         yield (
-            f"Against {gaps[0].versus}, the slope differs by {sizes}, which is beyond Monte Carlo "
-            f"error in {differ or 'none'} of {count(len(gaps), 'comparison')}."
+            f"Slopes differ from those of {gaps[0].versus} by {sizes}, beyond Monte Carlo error in "
+            f"{differ or 'none'} of {count(len(gaps), 'comparison')}."
         )
+
+
+def _slopes(fits: list[Fit]) -> str:
+    return f"slope{'s' * (len(fits) > 1)} {_range([fit.slope[:2] for fit in fits])}"
 
 
 def _which(view: View, family: Family, fits: list[Fit]) -> str:
     """Some of a family's fits in words, such as " for joint and oracle where snr = 7"."""
-    everything = _by_method(family.fits)
     if len(fits) == len(family.fits):
         return f" in all {len(fits)} fits" if len(fits) > 1 else ""
+    everything = _by_method(family.fits)
     places = defaultdict(list)
     for method, own in _by_method(fits).items():
-        chosen, among = (
-            [c for fit in each for c in fit.cells] for each in (own, everything[method])
-        )
+        chosen = [cell for fit in own for cell in fit.cells]
+        among = [cell for fit in everything[method] for cell in fit.cells]
         places[view.region(chosen, among)].append(method)
-    if None in places or len(places) > 2:
+    if None in places or len(places) > 2 or sum(len(place or "") for place in places) > 60:
         return f" in {len(fits)} of {len(family.fits)} fits"
+    named = len(everything) < len(view.methods(family.metric))
     return ", and".join(
-        f" for {_listed(methods)}" * (len(methods) < len(everything))
-        + f" where {place}" * bool(place)
-        for place, methods in places.items()
+        f" for {_listed(methods)}" * (named or len(methods) < len(everything))
+        + (f" where {place}" if place else " throughout" * (len(places) > 1))
+        for place, methods in sorted(places.items(), key=lambda each: each[0] or "")
     )
 
 
@@ -151,9 +152,9 @@ def _winners(view: View, metric: str) -> Iterator[str]:
         if winner.clear_winner:
             wins[winner.method].append(cell)
     for method, cells in sorted(wins.items(), key=lambda each: -len(each[1]))[:MOST_NAMED]:
-        yield f"The lowest is that of {method}{_where(view, cells)}."
+        yield f"Lowest for {method}{_where(view, cells)}."
     if len(wins) > MOST_NAMED:
-        yield f"Another {count(len(wins) - MOST_NAMED, 'method')} can be lowest in a few cells."
+        yield f"Lowest for {count(len(wins) - MOST_NAMED, 'other method')} in fewer cells."
     if tied := [cell for cell, winner in best.items() if not winner.clear_winner]:
         yield f"Paired tests find no clear winner{_where(view, tied)}."
 
@@ -165,7 +166,7 @@ def _minima(view: View, metric: str) -> Iterator[str]:
             for method in methods:
                 if (cell := view.minimum(metric, method, cells)) is not None:
                     owner = ", ".join(filter(None, [method, view.name(cell, view.outer)]))
-                    yield f"For {owner}, it is lowest at {view.name(cell, view.inner)}."
+                    yield f"For {owner}: lowest at {view.name(cell, view.inner)}."
 
 
 def _agreement(view: View, metric: str) -> Iterator[str]:
@@ -185,7 +186,7 @@ def _agreement(view: View, metric: str) -> Iterator[str]:
             tail = f", with {beyond} above 3" if beyond else ""
             parts.append(f"the largest |z| is {bare(max(scores), 0.5)}{tail}")
         if parts:
-            yield f"Against {count(len(stated), 'reference value')} ({label}), {' and '.join(parts)}."
+            yield f"Against {count(len(stated), 'value')} ({label}), {' and '.join(parts)}."
 
 
 def _nominal(view: View, estimand: str) -> Iterator[str]:
@@ -241,8 +242,13 @@ def _where(view: View, cells: Collection[int]) -> str:
     total = len(view.cells)
     if len(cells) == total:
         return f" in all {total:,} cells" if total > 1 else ""
-    region = view.region(cells, view.cells)
-    return f" in {len(cells):,} of {total:,} cells" + f" ({region})" * bool(region)
+    share = f" in {len(cells):,} of {total:,} cells"
+    if region := view.region(cells, view.cells):
+        return f"{share}, where {region}"
+    chosen = set(cells)
+    held = [c for panel in view.scenarios if 2 * len(chosen & {*panel}) > len(panel) for c in panel]
+    region = view.region(held, view.cells) if 2 * len(chosen & {*held}) > len(chosen) else None
+    return f"{share}, mostly where {region}" if region else share
 
 
 def _in(view: View, cells: Collection[int]) -> str:

@@ -9,7 +9,8 @@ from harness.design import Cell, Design, Level, identity
 from harness.report.escaping import line
 
 T = TypeVar("T")
-MOST_CLAUSES = 3
+MOST_CLAUSES = 2
+LONGEST_REGION = 80
 
 
 class Layout:
@@ -41,7 +42,7 @@ class Layout:
     @cached_property
     def inner(self) -> list[str]:
         """The factors that vary within a panel."""
-        return list(self.tuning or [self.axis] * (self.axis is not None))  # type: ignore[arg-type]
+        return list(self.tuning or ([self.axis] if self.axis else []))
 
     @cached_property
     def outer(self) -> list[str]:
@@ -84,9 +85,10 @@ class Layout:
         return ", ".join(f"{self.label(f)} = {text(levels[f])}" for f in shown if f in levels)
 
     def region(self, chosen: Collection[int], among: Collection[int]) -> str | None:
-        """The chosen cells in a few words, such as "snr = 7, n ≥ 500"; None if it takes many."""
+        """The chosen cells in a few words, such as "snr = 7 and n ≥ 500"; None if it takes many."""
         clauses = self._clauses(set(chosen), among, [*self.outer, *self.inner])
-        return "; ".join(map(", ".join, clauses)) if len(clauses) <= MOST_CLAUSES else None
+        words = ", or ".join(map(" and ".join, clauses))
+        return words if len(clauses) <= MOST_CLAUSES and len(words) <= LONGEST_REGION else None
 
     def _clauses(
         self, chosen: set[int], among: Collection[int], factors: list[str]
@@ -120,8 +122,6 @@ class Layout:
                 if last == len(present) - 1:
                     return [f"{label} ≥ {text(levels[0])}"]
                 return [f"{text(levels[0])} ≤ {label} ≤ {text(levels[-1])}"]
-        if len(levels) > 4:
-            return [f"{len(levels)} of the {len(present)} values of {label}"]
         return [f"{label} = {' or '.join(map(text, levels))}"]
 
     @cached_property

@@ -114,7 +114,7 @@ def rates(view: View, family: Family) -> Table:
 def measures(view: View, estimand: str, cells: Sequence[int]) -> Table:
     performance = view.results.performance(estimand)
     keys = [(c, m) for c in cells for m in view.design.methods if (c, m) in performance]
-    columns = []
+    columns: list[Column] = []
     for name in view.measures(estimand):
         entries = []
         for key in keys:

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 MEASURES = {
     "bias": "Bias",
     "empirical_se": "Empirical SE",
-    "model_se": "Model SE",
-    "mse": "MSE",
     "coverage": "Coverage",
+    "mse": "MSE",
+    "model_se": "Model SE",
     "rejection": "Rejection",
 }
+ERROR_PARTS = {"mse": "squared error", "variance": "variance", "bias2": "squared bias"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,14 @@ class View(Layout):
         raw = {part(estimand, each) for estimand in self.results.estimands for each in parts}
         return [metric for metric in self.results.summarized if metric not in raw - named]
 
+    def label(self, name: str) -> str:
+        """The study's own display name, or else words for a metric that the analysis adds."""
+        owner, _, last = name.rpartition(".")
+        users = name in self.design.labels or name in self.results.metrics or name in self.levels
+        if users or last not in ERROR_PARTS:
+            return super().label(name)
+        return f"{ERROR_PARTS[last]} of {self.label(owner)}" if owner else ERROR_PARTS[last]
+
     def methods(self, metric: str) -> list[str]:
         """The methods that return a metric."""
         found = {method for _, method in self.results.summaries(metric)}
@@ -58,7 +67,7 @@ class View(Layout):
 
     def rivals(self, metric: str) -> list[str]:
         """The methods that are compared with the baseline on a metric."""
-        found = {method for _, method in self.results.paired(metric)}
+        found = {method for (_, method), each in self.results.paired(metric).items() if each.ok}
         return [method for method in self.design.methods if method in found]
 
     def means(self, metric: str) -> list[float]:
@@ -86,7 +95,7 @@ class View(Layout):
 
     def estimand(self, estimand: str) -> str:
         """An estimand as it is named in a sentence."""
-        return self.label(estimand) if estimand != MAIN else "the estimand"
+        return self.label(estimand) if estimand != MAIN else "the truth"
 
     def measures(self, estimand: str) -> list[str]:
         """The headline measures that exist for an estimand."""

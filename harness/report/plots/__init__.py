@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.names import part
-from harness.report.plots import boxes, curves, grids, intervals, rates
+from harness.report.plots import boxes, curves, heat, intervals, loops, rates
 from harness.report.plots.drawings import exhibits
 from harness.report.plots.sheet import MOST_PANELS, Plot
 from harness.report.view import View
@@ -18,17 +17,17 @@ def of_metric(view: View, metric: str) -> Iterator[Plot]:
     log_log = list(rates.log_log(view, metric))
     yield from log_log
     if view.tuning:
-        yield from grids.heat_maps(view, metric)
+        yield from heat.heat_maps(view, metric)
         return
     if view.axis:
         yield from curves.means(view, metric, beside_log_log=bool(log_log))
     else:
         yield from intervals.means(view, metric)
-    if len(view.scenarios) > 2 * MOST_PANELS:
-        yield from grids.nested_means(view, metric)
+        if len(view.cells) > 2 * MOST_PANELS:
+            yield from loops.nested_means(view, metric)
     yield from rates.local_slopes(view, metric)
     if view.results.has_replicates(metric):
-        yield from boxes.box_plots(view, metric)
+        yield from boxes.of_metric(view, metric)
     yield from (curves if view.axis else intervals).paired(view, metric)
     if metric in view.results.losses and view.results.has_replicates(metric):
         yield from curves.against_time(view, metric)
@@ -36,7 +35,6 @@ def of_metric(view: View, metric: str) -> Iterator[Plot]:
 
 def of_estimand(view: View, estimand: str) -> Iterator[Plot]:
     yield from intervals.lollipops(view, estimand)
-    yield from grids.nested_measures(view, estimand)
-    if part(estimand, "estimate") not in view.metrics:
-        yield from boxes.box_plots(view, part(estimand, "estimate"))
+    yield from loops.nested_measures(view, estimand)
+    yield from boxes.of_errors(view, estimand)
     yield from intervals.zips(view, estimand)

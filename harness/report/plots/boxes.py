@@ -13,11 +13,14 @@ from matplotlib.patches import Patch
 from harness.analysis.records import Array
 from harness.report.layout import spread, text
 from harness.report.plots.marks import Ladder, Scale, dodge, scenario_sheet, set_scales, strokes
-from harness.report.plots.sheet import Key, Plot, paged, wide
-from harness.report.plots.style import colour
+from harness.report.plots.sheet import Plot, paged, wide
+from harness.report.plots.style import FONT_SIZE, LegendKey, colour
 from harness.report.view import View
+from harness.rows import Key
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+TICK_SIZE = 6.5
+ROOM = 370  # the points that a row of panels has for boxes
 MOST_DOTS = 8  # on either side of a box
 
 
@@ -27,17 +30,26 @@ class Box(NamedTuple):
     above: Array
 
 
-Boxes = dict[tuple[int, str], Box]
+Boxes = dict[Key, Box]
 
 
-def box_plots(view: View, metric: str) -> Iterator[Plot]:
+def of_metric(view: View, metric: str) -> Iterator[Plot]:
+    return _box_plots(view, metric, view.label(metric), view.results.samples(metric))
+
+
+def of_errors(view: View, estimand: str) -> Iterator[Plot]:
+    estimates = view.results.estimates(estimand)
+    errors = {key: each.estimate - each.truth for key, each in estimates.items()}
+    return _box_plots(view, f"{estimand} error", f"{view.label(estimand)} minus truth", errors)
+
+
+def _box_plots(view: View, name: str, label: str, samples: dict[Key, Array]) -> Iterator[Plot]:
     """Upright along the study's axis if it has one; otherwise lying, with the cells at the side."""
-    samples = view.results.samples(metric)
-    methods = view.methods(metric)
+    methods = list(dict.fromkeys(method for _, method in samples))
     if all(map(_binary, samples.values())):
         return
     caption = (
-        f"Box plots of {view.label(metric)}. Boxes hold the quartiles and the median, and whiskers "
+        f"Box plots of {label}. Boxes hold the quartiles and the median, and whiskers "
         "reach the 5th and 95th centiles. Dots sample the values beyond, with the most extreme; "
         "on a logarithmic axis, the large ones only."
     )
@@ -49,34 +61,39 @@ def box_plots(view: View, metric: str) -> Iterator[Plot]:
         return boxes, "log" if 0 < 30 * min(low) < max(high) else "linear"
 
     def upright(scenarios: Sequence[list[int]]) -> Figure:
-        axis = view.inner[0]
-        sheet = scenario_sheet(view, scenarios, columns=columns if scenarios[1:] else 1, height=125)
-        room = 380 / sheet.columns
-        widest = max(wide(text(level)) for level in view.levels[axis])
-        most = max(min(int(room / max(widest + 2, 4 * len(methods))), 8), 2)
+        sheet = scenario_sheet(view, scenarios, columns=min(columns, len(scenarios)), height=125)
         shown = [_representative(view, cells, most) for cells in scenarios]
         boxes, scale = boxes_of([cell for cells in shown for cell in cells])
         for panel, cells in zip(sheet.panels, shown, strict=True):
             set_scales(panel, "linear", scale)
             _draw(panel, view, methods, cells, boxes, scale, upright=True)
-            panel.set_xticks(range(len(cells)), [text(view.design.cells[c][axis]) for c in cells])
+            panel.set_xticks(
+                range(len(cells)), [text(level) for level in view.along(view.inner[0], cells)]
+            )
+            panel.tick_params(axis="x", labelsize=TICK_SIZE)
             panel.set_xlim(-0.55, len(cells) - 0.45)
-        return sheet.finish(view.label(axis), view.label(metric), _keys(view, methods), share="y")
+        return sheet.finish(view.label(view.inner[0]), label, _keys(view, methods), share="y")
 
     def lying(cells: Sequence[int]) -> Figure:
         sheet = ladder.sheet([""], cells)
         boxes, scale = boxes_of(cells)
         sheet.panels[0].set_xscale(scale)
         _draw(sheet.panels[0], view, methods, cells, boxes, scale, upright=False)
-        return sheet.finish(view.label(metric), "", [] if ladder.lone else _keys(view, methods))
+        return sheet.finish(label, "", [] if ladder.lone else _keys(view, methods))
 
-    name = f"{metric} boxes"
-    if view.axis:
-        columns = 1 if len(methods) > 7 else 2 if len(methods) > 3 else None
-        yield from paged(name, caption, view.scenarios, upright, size=4 * (columns or 3))
+    name = f"{name} boxes"
+    if axis := view.axis:
+        # As many columns of panels as leave room for a handful of levels in each.
+        widest = max(wide(text(level)) for level in view.levels[axis]) * TICK_SIZE / FONT_SIZE
+        slot, levels = max(widest + 3, 5 * len(methods)), max(map(len, view.scenarios))
+        roomy = [c for c in (1, 2, 3) if c == 1 or ROOM / c >= slot * min(levels, 6)]
+        columns = min(roomy[-1], 2 if len(view.scenarios) == 4 else len(view.scenarios))
+        most = max(min(int(ROOM / columns / slot), 12 if levels <= 12 else 8), 2)
+        caption += f" Only some values of {view.label(axis)} are shown." * (levels > most)
+        yield from paged(name, caption, view.scenarios, upright, size=4 * columns)
     else:
         ladder = Ladder(view, methods)
-        yield from paged(name, caption, view.cells, lying, size=ladder.size, noun="cells")
+        yield from paged(name, caption, view.cells, lying, size=ladder.size, pages=2, noun="cells")
 
 
 def _binary(sample: Array) -> bool:
@@ -136,5 +153,5 @@ def _filled(tone: str) -> dict:
     return {"facecolor": to_rgba(tone, 0.25), "edgecolor": tone, "linewidth": 0.6}
 
 
-def _keys(view: View, methods: list[str]) -> list[Key]:
+def _keys(view: View, methods: list[str]) -> list[LegendKey]:
     return [(method, Patch(**_filled(colour(view.design, method)))) for method in methods]

@@ -1,6 +1,7 @@
 """A metric along the study's axis: its means, its paired comparisons and its cost."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -32,7 +33,7 @@ def means(view: View, metric: str, *, beside_log_log: bool) -> Iterator[Plot]:
         for panel, cells in zip(sheet.panels, scenarios, strict=True):
             for method in methods:
                 references.draw(panel.plot, method, cells, view.along(axis, cells))
-            if beside_log_log:
+            if beside_log_log and min(view.means(metric)) >= 0:
                 panel.set_ylim(bottom=0)
         keys = method_keys(view.design, methods) + references.keys()
         share = "" if beside_log_log else "y"
@@ -46,7 +47,8 @@ def means(view: View, metric: str, *, beside_log_log: bool) -> Iterator[Plot]:
 def paired(view: View, metric: str) -> Iterator[Plot]:
     axis, methods = view.inner[0], view.rivals(metric)
     by_ratio = view.compares_by_ratio(metric)
-    scales = scale_for(view.along(axis, view.cells)), "log" if by_ratio else "linear"
+    x_scale = scale_for(view.along(axis, view.cells))
+    scales: tuple[Scale, Scale] = x_scale, "log" if by_ratio else "linear"
 
     def draw(scenarios: Sequence[list[int]]) -> Figure:
         sheet = _bands(view, scenarios, methods, paired_estimate(view, metric), *scales)
@@ -69,7 +71,7 @@ def against_time(view: View, metric: str) -> Iterator[Plot]:
             set_scales(panel, "log", "log")
             for method in methods:
                 points = [(seconds[cell, method].mean, errors[cell, method].mean) for cell in cells]
-                style = {"markersize": 4.5 if len(cells) == 1 else 3.2}
+                style: dict[str, Any] = {"markersize": 4.5 if len(cells) == 1 else 3.2}
                 if len(cells) > 12:  # a line would trace the noise in the timings
                     style = {"markersize": 2, "linewidth": 0}
                 panel.plot(*zip(*points, strict=True), **look(view.design, method) | style)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from harness.design import identity
-from harness.report.plots.sheet import MOST_PANELS, Plot, Sheet, paged
+from harness.report.plots.sheet import MOST_PANELS, ColourBar, Plot, Sheet, paged
 from harness.report.plots.style import GREY, INK, colour, key, method_keys
 from harness.report.view import View
 from harness.rows import Drawing
@@ -120,5 +120,5 @@ def _surfaces(view: View, varying: list[str], overlays: Sequence[Overlay]) -> Fi
         for panel in panels[len(shown) :]:
             panel.set_visible(False)
         sheet.row_titles.append(_title(view, varying, overlay[0]))
-        sheet.colour_bars.append((colours, ""))
+        sheet.colour_bars.append(ColourBar(colours))
     return sheet.finish(overlays[0][0].xlabel, overlays[0][0].ylabel)

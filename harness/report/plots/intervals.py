@@ -18,7 +18,7 @@ from harness.report.plots.marks import (
     scale_for,
     strokes,
 )
-from harness.report.plots.sheet import MOST_PANELS, Plot, Sheet, paged
+from harness.report.plots.sheet import MOST_PANELS, Plot, Sheet, paged, share_range
 from harness.report.plots.style import GREY, INK, THEORY, colour, key, look
 from harness.report.view import MEASURES, View
 from harness.rows import Key
@@ -61,7 +61,9 @@ def paired(view: View, metric: str) -> Iterator[Plot]:
         return sheet.finish(view.comparison(metric), "", ladder.keys())
 
     caption = f"{view.comparison(metric)} in mean {view.label(metric)}, on the same data. {BARS}"
-    yield from paged(f"{metric} paired", caption, view.cells, draw, size=ladder.size, noun="cells")
+    yield from paged(
+        f"{metric} paired", caption, view.cells, draw, size=ladder.size, pages=2, noun="cells"
+    )
 
 
 def lollipops(view: View, estimand: str) -> Iterator[Plot]:
@@ -105,23 +107,26 @@ def zips(view: View, estimand: str) -> Iterator[Plot]:
 
     def draw(shown: Sequence[int]) -> Figure:
         keys = [(cell, method) for cell in shown for method in methods]
-        titles = [", ".join(filter(None, [method, view.name(cell)])) for cell, method in keys]
-        sheet = Sheet(
-            titles, columns=min({1: 3, 2: 4}.get(len(methods), len(methods)), 4, len(keys))
-        )
+        titles = [view.name(cell) for cell, _ in keys]
+        columns = min({1: 3, 2: 4}.get(len(methods), len(methods)), 4, len(keys))
+        sheet = Sheet(titles, columns=columns, height=80 if len(keys) > 8 else None)
         for panel, notes, each in zip(sheet.panels, sheet.notes, keys, strict=True):
+            own = colour(view.design, each[1])
+            notes.append((each[1], own))
             panel.set_ylim(0, 100)
             if each in covering:
-                own = colour(view.design, each[1])
                 _zip(panel, estimates[each], own)
-                notes.append((f"covers {performance[each]['coverage'].value:.1%}", GREY))
+                notes.append((f"{performance[each]['coverage'].value:.1%}", GREY))
+        for first in range(0, len(keys), len(methods)):
+            share_range(sheet.panels[first : first + len(methods)], "x")
         legend = [("misses the truth", key(color=INK)), ("95%", key(**THEORY))]
         return sheet.finish("Interval minus truth", "Centile of |z|", legend, share="y")
 
     caption = (
-        f"Zip plots of the intervals for {view.estimand(estimand)}, ranked by how far the truth lies "
-        "from the estimate, relative to the interval. With nominal coverage the dark ones start at "
-        f"the dashed line. A panel shows at most {ZIP_LINES}, at evenly spaced ranks."
+        f"Zip plots of the intervals for {view.estimand(estimand)}, ranked by how far the "
+        "truth lies from the estimate, relative to the interval. With nominal coverage the dark "
+        "ones start at the dashed line. Each panel gives the coverage, and shows "
+        f"at most {ZIP_LINES}, at evenly spaced ranks."
     )
     size = max(MOST_PANELS // max(len(methods), 1), 1)
     return paged(f"{estimand} zip", caption, cells, draw, size=size, noun="cells")

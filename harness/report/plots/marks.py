@@ -8,9 +8,19 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from harness.analysis.records import Array
-from harness.report.plots.sheet import LEADING, Key, Sheet, tall, wrap
-from harness.report.plots.style import FAINT, INK, REFERENCE, colour, key, look, method_keys
+from harness.report.plots.sheet import LEADING, Sheet, tall, wrap
+from harness.report.plots.style import (
+    FAINT,
+    INK,
+    REFERENCE,
+    LegendKey,
+    colour,
+    key,
+    look,
+    method_keys,
+)
 from harness.report.view import View
+from harness.rows import Key
 
 Estimate = tuple[float, float, float]  # a value, and the ends of its interval
 Scale = Literal["linear", "log"]
@@ -53,11 +63,11 @@ def set_scales(panel: Axes, x: Scale, y: Scale) -> None:
     panel.grid(axis="y")
 
 
-def scale_for(values: Sequence[float], span: float = 20) -> Scale:
+def scale_for(values: Sequence[float]) -> Scale:
     """Logarithmic for positive values that range widely and crowd at the low end."""
-    if not values or min(values) <= 0 or max(values) < span * min(values):
+    if not values or min(values) <= 0 or max(values) < 10 * min(values):
         return "linear"
-    return "log" if np.median(values) < 0.3 * max(values) else "linear"
+    return "log" if np.median(values) < 0.4 * max(values) else "linear"
 
 
 class References:
@@ -65,7 +75,7 @@ class References:
 
     def __init__(self, view: View, metric: str) -> None:
         self.design = view.design
-        self.values: dict[str, dict[tuple[int, str], float]] = {}
+        self.values: dict[str, dict[Key, float]] = {}
         for cell, each in view.agreements(metric):
             self.values.setdefault(each.reference_label, {})[cell, each.method] = (
                 each.reference_value
@@ -79,7 +89,7 @@ class References:
             if np.isfinite(stated).any():
                 plot(places, stated, color=colour(self.design, method), **self._style(i))
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendKey]:
         return [(label, key(color=INK, **self._style(i))) for i, label in enumerate(self.values)]
 
     def _style(self, number: int) -> dict[str, Any]:
@@ -93,7 +103,7 @@ class Ladder:
         self.view, self.methods = view, methods
         self.lone = len(view.cells) == 1  # then the methods are named at the side instead
         names = methods if self.lone else [view.name(cell) for cell in view.cells]
-        self._name_height = max(tall(wrap(name, NAME_WIDTH)) for name in names[:200]) + 4
+        self._name_height = max(tall(wrap(name, NAME_WIDTH)) for name in names) + 4
         rung = max(self._name_height, 1.6 * LEADING) if self.lone else 7
         self._cell_height = max(rung * len(methods) + 6, self._name_height)
         self.size = max(int(520 // self._cell_height), 1)  # the cells that fit a page
@@ -116,9 +126,9 @@ class Ladder:
         return sheet
 
     def rungs(self, cells: Sequence[int], method: str) -> Array:
-        return np.arange(len(cells)) + dodge(self.methods, method)
+        return np.arange(len(cells), dtype=float) + dodge(self.methods, method)
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendKey]:
         return [] if self.lone else method_keys(self.view.design, self.methods, linestyle="none")
 
 
@@ -127,12 +137,12 @@ def dodge(methods: list[str], method: str) -> float:
     return 0.8 * ((methods.index(method) + 0.5) / len(methods) - 0.5)
 
 
-def mean_estimate(view: View, metric: str) -> Callable[[tuple[int, str]], Estimate]:
+def mean_estimate(view: View, metric: str) -> Callable[[Key], Estimate]:
     summaries = view.results.summaries(metric)
     return lambda key: (summaries[key].mean, summaries[key].low, summaries[key].high)
 
 
-def paired_estimate(view: View, metric: str) -> Callable[[tuple[int, str]], Estimate]:
+def paired_estimate(view: View, metric: str) -> Callable[[Key], Estimate]:
     paired = view.results.paired(metric)
     if view.compares_by_ratio(metric):
         return lambda key: (paired[key].mean_ratio, paired[key].ratio_low, paired[key].ratio_high)

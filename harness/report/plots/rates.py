@@ -6,10 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from harness.analysis.records import Fit
+from harness.analysis.records import Array, Fit
 from harness.report import tables
 from harness.report.plots.marks import BANDS, NOTHING, Estimate, References, band, set_scales
 from harness.report.plots.sheet import MOST_PAGES, Plot, Sheet, paged
@@ -89,8 +88,14 @@ def _log_log(view: View, metric: str, statistic: str, axis: str, panels: Sequenc
             )
             if statistic == "mean":
                 references.draw(axes.plot, method, panel.cells, panel.x)
+        # Among many fits, a dashed line through each would hide them all.
+        guides = lines if len(lines) <= 3 else {fit.theory: fit for fit in lines[::-1]}.values()
+        for fit in guides:
+            if fit.theory is not None:
+                axes.plot(_range(fit), fit.line(_range(fit), fit.theory), **THEORY)
         for fit in lines:
-            _fitted_lines(axes, view, fit)
+            tone = colour(view.design, fit.method)
+            axes.plot(_range(fit), fit.line(_range(fit)), color=tone, linewidth=0.9)
         if len(lines) <= MOST_NOTES:
             notes += [
                 (f"{fit.method} {bare(*fit.slope[:2])}", colour(view.design, fit.method))
@@ -119,12 +124,10 @@ def _values(view: View, metric: str, statistic: str, panel: Panel, method: str) 
     return [each if each[0] > 0 else NOTHING for each in found]
 
 
-def _fitted_lines(axes: Axes, view: View, fit: Fit) -> None:
+def _range(fit: Fit) -> Array:
+    """Enough points across the fitted range to draw its line."""
     used = [point.x for point in fit.points if point.fitted]
-    x = np.geomspace(min(used), max(used), 30 if fit.log_power else 2)
-    axes.plot(x, fit.line(x), color=colour(view.design, fit.method), linewidth=1)
-    if fit.theory is not None:
-        axes.plot(x, fit.line(x, fit.theory), **THEORY)
+    return np.geomspace(min(used), max(used), 30 if fit.log_power else 2)
 
 
 def _local(view: View, panels: Sequence[Panel]) -> Figure:
@@ -146,6 +149,6 @@ def _local(view: View, panels: Sequence[Panel]) -> Figure:
                 axes.fill_between(span, low, high, color=INK, alpha=0.07, linewidth=0)
     drawn = {fit.method for panel in panels for fit in panel.fits}
     keys = method_keys(view.design, [method for method in view.design.methods if method in drawn])
-    keys += [("theory, with its tolerance", key(**THEORY))] * claimed
+    keys += [("theory ± tolerance", key(**THEORY))] * claimed
     axis = view.label(panels[0].fits[0].claim.against)
     return sheet.finish(axis, "Local slope", keys, share="y")

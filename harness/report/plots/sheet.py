@@ -7,10 +7,11 @@ are in points.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -19,8 +20,8 @@ from matplotlib.ticker import AutoLocator, LogLocator
 
 from harness.report.escaping import line
 from harness.report.layout import spread
-from harness.report.plots.style import FONT_SIZE, INK, families
-from harness.report.plots.ticks import number_ticks, visible_labels
+from harness.report.plots.style import FONT_SIZE, INK, LegendKey, families
+from harness.report.plots.ticks import Labels, number_ticks, visible
 
 T = TypeVar("T")
 WIDTH = 454  # 16 cm, a paper's text width
@@ -28,13 +29,18 @@ LEADING = 1.3 * FONT_SIZE
 MARGIN, GAP, TICK = 4, 12, 6
 MOST_PANELS = 12  # in one figure
 MOST_PAGES = 8  # of a metric's main figure
-Key = tuple[str, Artist]
 
 
 class Plot(NamedTuple):
     name: str
     caption: str
     figure: Figure
+
+
+class ColourBar(NamedTuple):
+    colours: ScalarMappable
+    label: str = ""
+    ticks: Sequence[float] = ()  # by default, round numbers
 
 
 class Sheet:
@@ -52,12 +58,12 @@ class Sheet:
         self.panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in titles]
         self.notes: list[list[tuple[str, str]]] = [[] for _ in titles]  # words and their colours
         self.row_titles: list[str] = []
-        self.colour_bars: list[tuple[ScalarMappable, str]] = []  # one to a row, with its label
+        self.colour_bars: list[ColourBar] = []  # one to a row
         self.square = False
         self.footer = 0.0  # room under the panels, for the caller to draw in
 
     def finish(
-        self, xlabel: str = "", ylabel: str = "", keys: Sequence[Key] = (), *, share: str = ""
+        self, xlabel: str = "", ylabel: str = "", keys: Sequence[LegendKey] = (), *, share: str = ""
     ) -> Figure:
         """Lay the figure out. `share` holds "x" or "y" if the panels have that range in common."""
         self._number_axes(share)
@@ -69,14 +75,16 @@ class Sheet:
         lefts, width = self._across(left, self.width - MARGIN - bar_room)
         height = min(width, 130) if self.square else self.height
 
-        texts: list[tuple[float, float, str, dict]] = []  # x, depth below the top, text, style
+        texts: list[
+            tuple[float, float, str, dict[str, Any]]
+        ] = []  # x, depth below the top, text, style
         boxes = {}
         depth = MARGIN + self._legend(keys)
         for number, row in enumerate(rows):
             if self.row_titles and self.row_titles[number]:
                 heading = wrap(self.row_titles[number], (self.width - lefts[0]) / 1.2)
-                texts.append((lefts[0], depth, heading, {"weight": "bold"}))
-                depth += tall(heading) + 2
+                texts.append((lefts[0], depth, heading, {"size": 1.15 * FONT_SIZE}))
+                depth += 1.15 * tall(heading) + 2
             titles = [wrap(self.titles[i], width) for i in row]
             depth += max(map(tall, titles))
             texts += [(x, depth - tall(t), t, {}) for x, t in zip(lefts, titles, strict=False)]
@@ -111,10 +119,7 @@ class Sheet:
                 if isinstance(axis.get_major_locator(), AutoLocator | LogLocator):
                     number_ticks(axis, 5 if name == "y" else {1: 7, 2: 6}.get(self.columns, 4))
             if name in share:
-                corners = [corner for p in self.panels for corner in _corners(p)]
-                for panel in self.panels:
-                    panel.update_datalim(corners, updatex=name == "x", updatey=name == "y")
-                    panel.autoscale_view()
+                share_range(self.panels, name)
         for i, panel in enumerate(self.panels):
             if "y" in share and i % self.columns:
                 panel.tick_params(labelleft=False)
@@ -127,19 +132,16 @@ class Sheet:
         """The left edge of each column of panels, and their width."""
         columns = [self.panels[i :: self.columns] for i in range(self.columns)]
         before = [max(map(_label_width, column), default=0) for column in columns]
-        overhang = max(
-            (wide(t) / 2 for p in self.panels for t in visible_labels(p.xaxis)), default=0
-        )
-        overhang = min(overhang, 22)
+        overhang = max(_widest_label(panel.xaxis) for panel in self.panels) / 2
         before[0] = max(before[0], overhang - left)
-        before[1:] = [max(room + GAP, 1.5 * overhang) for room in before[1:]]
+        before[1:] = [max(room + GAP, 2 * overhang) for room in before[1:]]
         width = (right - left - sum(before) - overhang * (not self.colour_bars)) / self.columns
         lefts = [left + sum(before[: i + 1]) + i * width for i in range(self.columns)]
         for panel in self.panels:
-            _thin_ticks(panel, width)
+            _thin_ticks(panel.xaxis, width)
         return lefts, width
 
-    def _legend(self, keys: Sequence[Key]) -> float:
+    def _legend(self, keys: Sequence[LegendKey]) -> float:
         """Set the legend across the top, and return its height."""
         if not keys:
             return 0
@@ -162,17 +164,19 @@ class Sheet:
             text.set_text(label)
         return sum(sorted(tall(label) + 1.5 for label in labels)[-rows:]) + 7
 
-    def _colour_bar(self, colours: ScalarMappable, label: str) -> Axes:
+    def _colour_bar(self, colours: ScalarMappable, label: str, ticks: Sequence[float]) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1))
-        self.figure.colorbar(colours, cax=axes).outline.set_visible(False)  # type: ignore[operator]
+        self.figure.colorbar(colours, cax=axes).outline.set_visible(False)
         axes.set_ylabel(wrap(label, self.height), color=INK)
         number_ticks(axes.yaxis, 5)
+        if ticks:
+            axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         return axes
 
     def _place(
         self,
         boxes: dict[Axes, tuple[float, float, float, float]],
-        texts: list[tuple[float, float, str, dict]],
+        texts: list[tuple[float, float, str, dict[str, Any]]],
         total: float,
     ) -> None:
         self.figure.set_size_inches(self.width / 72, total / 72)
@@ -181,7 +185,7 @@ class Sheet:
             axes.set_position((x / self.width, bottom / total, width / self.width, height / total))
         for x, depth, text, style in texts:
             if text:
-                self.figure.text(x / self.width, 1 - depth / total, text, **{"va": "top"} | style)
+                self.figure.text(x / self.width, 1 - depth / total, text, va="top").set(**style)
 
 
 def paged(
@@ -201,6 +205,14 @@ def paged(
     for first in range(0, len(shown), size):
         text = f"{caption.partition('. ')[0].rstrip('.')} (continued)." if first else caption
         yield Plot(name, text, draw(shown[first : first + size]))
+
+
+def share_range(panels: Sequence[Axes], name: str) -> None:
+    """Give panels one range on their "x" or "y" axis, linear or logarithmic."""
+    corners = [c for panel in panels for c in (*panel.dataLim.get_points(), panel.dataLim.minpos)]
+    for panel in panels:
+        panel.update_datalim(corners, updatex=name == "x", updatey=name == "y")
+        panel.autoscale_view()
 
 
 @lru_cache(maxsize=4096)
@@ -239,23 +251,21 @@ def _flow(notes: list[tuple[str, str]], width: float) -> Iterator[tuple[float, f
         x, height = x + wide(note) + 8, max(height, tall(note))
 
 
-def _corners(panel: Axes) -> list[Any]:
-    """The points that bound a panel's data, on a linear or a logarithmic scale."""
-    return [*panel.dataLim.get_points(), panel.dataLim.minpos]
+def _widest_label(axis: Axis) -> float:
+    return max(map(wide, visible(axis).values()), default=0)
 
 
 def _label_width(panel: Axes) -> float:
     shown = panel.yaxis.get_tick_params()
-    if not (shown.get("labelleft") or shown.get("labelright")):
-        return 0
-    return TICK + max(map(wide, visible_labels(panel.yaxis)), default=0)
+    labelled = shown.get("labelleft") or shown.get("labelright")
+    return TICK + _widest_label(panel.yaxis) if labelled else 0
 
 
-def _thin_ticks(panel: Axes, width: float) -> None:
-    """Ask for fewer ticks until their labels stand clear of each other."""
-    labels = visible_labels(panel.xaxis)
-    for most in range(len(labels) - 1, 1, -1):
-        if len(labels) * (max(map(wide, labels), default=0) + 5) <= width:
-            break
-        number_ticks(panel.xaxis, most)
-        labels = visible_labels(panel.xaxis)
+def _thin_ticks(axis: Axis, length: float) -> None:
+    """Ask for fewer ticks until their numbers stand clear of each other."""
+    if isinstance(axis.get_major_formatter(), Labels):
+        for most in range(len(visible(axis)), 0, -1):
+            ticks = pairwise(sorted(visible(axis).items()))
+            if all((b - a) * length > (wide(s) + wide(t)) / 2 + 4 for (a, s), (b, t) in ticks):
+                return
+            number_ticks(axis, most)

@@ -7,11 +7,13 @@ from functools import cache
 from typing import Any
 
 import matplotlib.style
+from matplotlib.artist import Artist
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from harness.design import Design
 
+LegendKey = tuple[str, Artist]  # an entry of a legend
 FONT_SIZE = 7.5
 INK, GREY, FAINT = "#1f2328", "#6a7078", "#e7e9ec"
 # Okabe and Ito's palette without its yellow and black, then the darker of Tol's muted colours.
@@ -84,7 +86,7 @@ def key(**properties: Any) -> Line2D:
     return Line2D([], [], **properties)
 
 
-def method_keys(design: Design, methods: list[str], **style: Any) -> list[tuple[str, Line2D]]:
+def method_keys(design: Design, methods: list[str], **style: Any) -> list[LegendKey]:
     return [(method, key(**look(design, method) | style)) for method in methods]
 
 

@@ -22,7 +22,7 @@ class LogTicks(Locator):
 
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
         if vmax < 5 * vmin:
-            return [float(t) for t in MaxNLocator(self.most - 1).tick_values(vmin, vmax) if t > 0]
+            return [float(tick) for tick in _linear(self.most).tick_values(vmin, vmax) if tick > 0]
         powers = range(math.floor(math.log10(vmin)), math.ceil(math.log10(vmax)) + 1)
         for leads in ((1, 2, 5), (1, 3), (1,)):
             ticks = [float(f"{lead}e{power}") for power in powers for lead in leads]
@@ -59,6 +59,10 @@ class Labels(Formatter):
         return [_scientific(value) for value in values]
 
 
+def _linear(most: int) -> Locator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=min(most - 1, 3))
+
+
 def _scientific(value: float) -> str:
     mantissa, _, power = np.format_float_scientific(value, 11, trim="-").partition("e")
     mantissa = mantissa.rstrip(".")
@@ -69,16 +73,15 @@ def _scientific(value: float) -> str:
 
 def number_ticks(axis: Axis, most: int) -> None:
     logarithmic = axis.get_scale() == "log"
-    linear = MaxNLocator(most, steps=[1, 2, 5, 10])
-    axis.set_major_locator(LogTicks(most) if logarithmic else linear)
+    axis.set_major_locator(LogTicks(most) if logarithmic else _linear(most))
     axis.set_major_formatter(Labels())
     axis.set_minor_locator(NullLocator())
 
 
-def visible_labels(axis: Axis) -> list[str]:
-    low, high = sorted(axis.get_view_interval())
-    places = list(axis.get_majorticklocs())
-    labels = axis.get_major_formatter().format_ticks(places)
-    slack = 1e-9 * (high - low) * (axis.get_scale() != "log")
-    pairs = zip(places, labels, strict=True)
-    return [label for place, label in pairs if low - slack <= place <= high + slack]
+def visible(axis: Axis) -> dict[float, str]:
+    """The ticks in view: each one's place, as a fraction of the axis, and its label."""
+    ticks = list(axis.get_majorticklocs())
+    scaled = axis.get_transform().transform(np.array([*axis.get_view_interval(), *ticks], float))
+    places = (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0])
+    labels = zip(places, axis.get_major_formatter().format_ticks(ticks), strict=True)
+    return {place: label for place, label in labels if -1e-9 <= place <= 1 + 1e-9}
