@@ -1,6 +1,9 @@
 """The `ratebench` command: a thin layer on the library, which each command imports for itself."""
 
+import atexit
 import errno
+import gc
+import os
 import sys
 import warnings
 from importlib.metadata import version
@@ -262,6 +265,10 @@ RESUME = "Finished rows are stored, and the same command resumes."
 
 
 def main() -> None:
+    # Collecting among the libraries' objects as they load, and at exit, is a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are for the workers
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()

@@ -1,5 +1,6 @@
 """Running a block of replicates in this process. Nothing here knows of Dask."""
 
+import math
 import pickle
 from collections.abc import Callable, Iterator, MutableSequence
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from harness.execution.program import Block, Harvest, Program, Shared
 from harness.exhibits import Curve, Surface, panels
 from harness.stacks import item
 
-MAX_CHUNK = 1024
+MAX_STACK, MAX_PLAIN = 1024, 4096  # replicates in a chunk
 STACK_BYTES = 4 * 2**20  # of data in a stack, so that its temporaries stay in the cache
 STACK_SECONDS, PLAIN_SECONDS = 1.0, 0.02  # a stack has fixed costs to spread; a plain chunk has few
 
@@ -97,7 +98,8 @@ class BlockRunner:
         stacked = context.stacked(block)
         # One global generator cannot give each replicate of a stack its own stream.
         one_by_one = block.single or (stacked and self._draws_globally)
-        head, tail = block.split(1 if one_by_one else self._sizes.get(key, 1))
+        chunks = math.ceil(len(block.replicates) / (1 if one_by_one else self._sizes.get(key, 1)))
+        head, tail = block.split(math.ceil(len(block.replicates) / chunks))
         count = len(head.replicates)
         context.seeded = self._draws_globally or count == 1 or (self._always_seed and not stacked)
         watch = None if context.seeded else DrawWatch(self._generators(block))
@@ -109,7 +111,11 @@ class BlockRunner:
             self._draws_globally = True
             return self._advance(block, harvest, warned)
 
-        size = min(MAX_CHUNK, (STACK_SECONDS if stacked else PLAIN_SECONDS) / each)
+        size = (
+            min(MAX_STACK, STACK_SECONDS / each)
+            if stacked
+            else min(MAX_PLAIN, PLAIN_SECONDS / each)
+        )
         self._sizes[key] = max(1, int(min(size, STACK_BYTES * count / (chunk.weight or 1))))
         in_methods = sum(float(o.seconds.sum()) for o in chunk.outcomes if not o.fault)
         for outcome in chunk.outcomes:

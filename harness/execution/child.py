@@ -56,7 +56,8 @@ def _load(position: Any, packed: bytes, search_path: list[str], timed: bool) -> 
     for name in program.libraries if timed else ():  # a slow import is no replicate's time-out
         with suppress(Exception):
             import_module(name)
-    gc.freeze()
+    gc.freeze()  # spares every later collection the libraries' objects
+    gc.set_threshold(10_000)
     # A time-out is not tried again, so under one a replicate must be reproducible at first sight.
     return BlockRunner(program, position, always_seed=timed)
 

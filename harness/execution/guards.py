@@ -82,7 +82,11 @@ class DrawWatch:
         return self._states() != self._before
 
     def _states(self) -> list[Any]:
-        return [
-            each.getstate() if isinstance(each, random.Random) else pickle.dumps(each)
-            for each in self._generators
-        ]
+        return [_state(each) for each in self._generators]
+
+
+def _state(each: Any) -> Any:
+    if isinstance(each, random.Random):
+        return each.getstate()
+    legacy = isinstance(each, np.random.RandomState)
+    return pickle.dumps(each.get_state(legacy=False) if legacy else each.bit_generator.state)

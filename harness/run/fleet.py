@@ -16,9 +16,10 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 from harness.errors import IncompleteRun, StudyError
-from harness.execution import pool, task
+from harness.execution import pool
 from harness.execution.process import Abandoned
 from harness.execution.program import Block, Harvest
+from harness.run import task
 from harness.run.prepared import Prepared
 
 SURVEY_SECONDS = 0.5
