@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil, floor, log
+from math import floor
 from typing import Literal
 
 import numpy as np
@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from estimators._input import Array, FitError
 from estimators.density.basis import mean_basis
+from estimators.density.degrees import Degrees, per_coordinate, theorem_degrees
 from estimators.density.likelihood import cumulants, log_normaliser
-from estimators.density.newton import Proposal, Rows, maximise, with_jitter
+from estimators.density.newton import Proposal, Rows, maximise
 from estimators.density.quadrature import Rule
-from estimators.density.series import Degrees, SeriesDensity, maximum_likelihood, per_coordinate
+from estimators.density.series import SeriesDensity, maximum_likelihood
 from estimators.density.support import Support, unit_columns, which_sample
 from estimators.density.weights import best_weights
 
@@ -64,7 +65,7 @@ def fit_aggregate(
     held_out = (thetas * mean_basis(columns[..., first:], highest)[:, None]).sum(axis=(2, 3))
     criterion = _Criterion(thetas, np.where(dropped, 0, 2 * held_out - psis), ~dropped)
     best = np.nanargmax(held_out - psis, axis=1)
-    weights, maxima = maximise(criterion, np.eye(len(candidates))[best])
+    weights, maxima, _ = maximise(criterion, np.eye(len(candidates))[best])
     if (failed := np.isnan(maxima)).any():
         raise FitError(
             f"The weights for {which_sample(failed, stacked)} did not converge; lower the degrees."
@@ -78,19 +79,6 @@ def fit_aggregate(
         dropped=dropped,
     )
     return fits if stacked else fits[0]
-
-
-def theorem_degrees(n: int, dimension: int, count: int | None = None) -> list[int]:
-    """The candidates (14): floor(n^(1 / (2 (d + j) + 1))) for j = 1..count, without repeats.
-
-    `count` defaults to log n / (2 log log n), as in Remark 4.3, rounded up.
-    """
-    if count is None:
-        count = ceil(log(n) / (2 * log(log(n)))) if n > 15 else 1
-    powers = (2 * (dimension + j) + 1 for j in range(1, count + 1))
-    # A floating-point root can fall just short of a whole number, so integers have the last word.
-    roots = ((round(n ** (1 / power)), power) for power in powers)
-    return sorted({root - (root**power > n) for root, power in roots})
 
 
 @dataclass(frozen=True)
@@ -114,7 +102,7 @@ class _Criterion:
         psi, mean, covariance = cumulants(rule, _blend(points, thetas))
         flat = thetas.reshape(*points.shape, -1)
         slope = scores - np.vecdot(flat, mean[:, None])
-        curvature = with_jitter(flat @ covariance @ flat.mT)
+        curvature = flat @ covariance @ flat.mT
         step = best_weights(points, slope, curvature, self.allowed[rows]) - points
         gain = np.vecdot(step, slope - np.vecdot(curvature, step[:, None]) / 2)
         return Proposal(np.vecdot(points, scores) - psi, step, gain)

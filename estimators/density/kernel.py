@@ -15,6 +15,7 @@ from estimators.density.quadrature import Rule
 from estimators.density.support import Density, Support, unit_columns, which_sample
 
 NORMAL_IQR = 1.3489795003921634
+UNDERFLOW = 1e-290  # a smaller sum of kernels is computed again in logarithms
 NARROWEST = 1e-3  # bandwidth, as a share of the support
 PANEL_BANDWIDTHS = 8  # a panel of this many bandwidths integrates a Gaussian to about 1e-13
 
@@ -44,32 +45,20 @@ class KernelDensity(Density):
         masses = [_mass(self.centres[s], self.widths[s]) for s in np.ndindex(self.shape[:-1])]
         return np.reshape(masses, self.shape[:-1])
 
-    def log_sums_on_grid(self, axes: list[Array]) -> Array:
+    def log_sums_on_grid(self, nodes: Array) -> Array:
         """log of the sum of the kernels on a tensor grid: the log-density up to a constant.
 
-        The grid is in [0, 1]^d and may leave the simplex. The result has axes ([sample,] node_1,
+        The grid has `nodes` on each axis, so it leaves the simplex. The result has axes ([sample,] node_1,
         ..., node_d).
         """
-        shape = tuple(map(len, axes))
-        centres = self.centres.reshape(-1, *self.centres.shape[-2:])
-        widths = self.widths.reshape(centres.shape[:2])
-        sums = np.zeros((len(centres), np.prod(shape[:-1]), shape[-1]))
-        floats_per_row = sum(sums.shape[1:])
-        for part in chunks(len(centres), floats_per_row * centres.shape[-1]):
-            for rows in chunks(centres.shape[-1], min(floats_per_row, 256)):
-                *leading, last = _kernels(axes, centres[part, :, rows], widths[part])
-                product = leading[0]
-                for factor in leading[1:]:
-                    product = product[:, :, None] * factor[:, None]
-                    product = product.reshape(len(last), -1, last.shape[-1])
-                sums[part] += product @ last.mT
-        sums = sums.reshape(-1, *shape)
-        underflow = sums < 1e-290
-        logs = np.log(np.maximum(sums, 1e-290, out=sums), out=sums)
+        fits = self.stack()
+        sums = _sums_on_grid(nodes, fits.centres, fits.widths)
+        underflow = sums < UNDERFLOW
+        logs = np.log(np.maximum(sums, UNDERFLOW, out=sums), out=sums)
         for s in np.flatnonzero(underflow.reshape(len(sums), -1).any(axis=1)):
-            far = [axis[index] for axis, index in zip(axes, underflow[s].nonzero(), strict=True)]
-            logs[s, underflow[s]] = _log_sums(np.array(far), centres[s], widths[s])
-        return logs.reshape(*self.shape[:-1], *shape)
+            far = nodes[np.array(underflow[s].nonzero())]
+            logs[s, underflow[s]] = _log_sums(far, fits.centres[s], fits.widths[s])
+        return logs.reshape(self.shape[:-1] + logs.shape[1:])
 
     def _unit_logpdf(self, columns: Array) -> Array:
         *samples, dimension, n = self.centres.shape
@@ -116,13 +105,21 @@ def _quartile_range(columns: Array) -> Array:
     return np.diff(lower + (upper - lower) * fraction / 4)[..., 0]
 
 
-def _kernels(axes: list[Array], centres: Array, widths: Array) -> list[Array]:
-    """exp(-(t - centre)^2 / (2 width^2)) for each coordinate, with axes (sample, node, row)."""
-    # As a polynomial in t the exponent is one matrix product, instead of three passes.
-    coefficients = np.stack([np.ones_like(centres), -2 * centres, centres**2], axis=-2)
-    coefficients *= -0.5 / widths[..., None, None] ** 2
-    exponents = [np.vander(axis, 3) @ coefficients[:, i] for i, axis in enumerate(axes)]
-    return [np.exp(exponent, out=exponent) for exponent in exponents]
+def _sums_on_grid(nodes: Array, centres: Array, widths: Array) -> Array:
+    """Sum over the rows the product of each coordinate's kernels, by matrix products."""
+    count, dimension, n = centres.shape
+    # As a quadratic in t, -(t - centre)^2 / (2 width^2) is a matrix product instead of three passes.
+    scaled_powers = np.vander(nodes, 3) * [1, -2, 1] * (-0.5 / widths**2)[..., None, None]
+    coefficients = np.stack([np.ones_like(centres), centres, centres**2], axis=2)
+    sums = np.zeros((count, len(nodes) ** (dimension - 1), len(nodes)))
+    for part in chunks(count, n * sum(sums.shape[1:])):
+        for rows in chunks(n, min(sum(sums.shape[1:]), 512)):
+            kernels = scaled_powers[part] @ coefficients[part, ..., rows]
+            first, *middle, last = np.exp(kernels, out=kernels).swapaxes(0, 1)
+            for factor in middle:  # all have axes (sample, node, row)
+                first = (first[:, :, None] * factor[:, None]).reshape(len(last), -1, last.shape[2])
+            sums[part] += first @ last.mT
+    return sums.reshape(count, *[len(nodes)] * dimension)
 
 
 def _log_sums(columns: Array, centres: Array, widths: Array) -> Array:

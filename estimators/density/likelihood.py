@@ -8,7 +8,7 @@ import numpy as np
 from estimators._input import Array
 from estimators.density.basis import basis
 from estimators.density.chain import Chain
-from estimators.density.newton import Proposal, Rows, with_jitter
+from estimators.density.newton import Proposal, Rows, maximise, solve_each
 from estimators.density.quadrature import Rule
 
 
@@ -44,6 +44,13 @@ class Likelihood:
     moments: Array
     penalties: Array
 
+    def solve(self, start: Array) -> tuple[Array, Array, Rows]:
+        """The best theta, its psi (NaN where there is no maximum), and the panels that it needs."""
+        points, maxima, panels = maximise(self, start.reshape(len(start), -1))
+        theta = points.reshape(start.shape)
+        linear_part = (theta * (self.moments - self.penalties * theta / 2)).sum(axis=(1, 2))
+        return theta, linear_part - maxima, panels
+
     def value(self, rule: Rule, rows: Rows, points: Array) -> Array:
         psi = log_normaliser(rule, points.reshape(-1, *self.moments.shape[1:]))
         moments, penalties = self._flat(rows)
@@ -54,7 +61,7 @@ class Likelihood:
         moments, penalties = self._flat(rows)
         slope = moments - mean - penalties * points
         np.einsum("sii->si", curvature)[...] += penalties
-        step = np.linalg.solve(with_jitter(curvature), slope[..., None])[..., 0]
+        step = solve_each(curvature, slope[..., None])[..., 0]
         value = np.vecdot(points, moments - penalties * points / 2) - psi
         return Proposal(value, step, np.vecdot(slope, step) / 2)
 

@@ -39,14 +39,16 @@ class Objective(Protocol):
     def propose(self, rule: Rule, rows: Rows, points: Array) -> Proposal: ...
 
 
-def maximise(objective: Objective, start: Array) -> tuple[Array, Array]:
-    """Return the maximisers (sample, parameter) and the maxima, which are NaN where none is found.
+def maximise(objective: Objective, start: Array) -> tuple[Array, Array, Rows]:
+    """Return the maximisers, the maxima, and the number of panels that confirmed each.
 
-    A sample without a maximum keeps a point at least as good as its start.
+    `start` has axes (sample, parameter). A maximum is NaN where none was found.
     """
     points, maxima = start.copy(), np.full(len(start), np.nan)
+    panels = np.zeros(len(start), dtype=np.intp)
     for rule, finer in pairwise(finer_rules()):
         pending = np.flatnonzero(np.isnan(maxima))
+        panels[pending] = finer.panels
         for part in chunks(len(pending), len(rule.nodes) * start.shape[1] // 2):
             rows = pending[part]
             with np.errstate(all="ignore"):  # a trial that overflows is rejected like any other
@@ -55,15 +57,18 @@ def maximise(objective: Objective, start: Array) -> tuple[Array, Array]:
             maxima[rows] = np.where(error < AGREEMENT, values, np.nan)
             close = error < 1e-2
             points[rows[close]] = summits[close]
-    return points, maxima
+    return points, maxima, panels
 
 
-def with_jitter(curvature: Array) -> Array:
-    """Make matrices safe to solve with, in place: one singular matrix would stop its stack."""
-    curvature[~np.isfinite(curvature)] = 0
-    diagonal = np.einsum("...ii->...i", curvature)
-    diagonal += 1e-15 * np.abs(diagonal) + 1e-100
-    return curvature
+def solve_each(matrices: Array, sides: Array) -> Array:
+    """`numpy.linalg.solve`, but a singular matrix gives NaN instead of stopping its whole stack."""
+    try:
+        return np.linalg.solve(matrices, sides)
+    except np.linalg.LinAlgError:
+        regular = np.isfinite(np.linalg.slogdet(matrices).logabsdet)
+        solutions = np.full_like(sides, np.nan)
+        solutions[regular] = np.linalg.solve(matrices[regular], sides[regular])
+        return solutions
 
 
 def _climb(objective: Objective, rule: Rule, rows: Rows, points: Array) -> tuple[Array, Array]:

@@ -14,8 +14,8 @@ from estimators.density.chain import LOG_ZERO
 from estimators.density.chunks import chunks
 from estimators.density.quadrature import Rule, graded_rule
 
-CELLS = 2**16
-BUCKETS = 2**18
+CELLS = 2**15
+BUCKETS = 2**16
 
 
 class Sampler:

@@ -1,6 +1,5 @@
 """The additive exponential series estimator of Section 3."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,15 +9,12 @@ from numpy.typing import ArrayLike
 from estimators._input import Array, FitError
 from estimators.density.basis import basis, mean_basis
 from estimators.density.chunks import chunks
+from estimators.density.degrees import Degrees, per_coordinate
 from estimators.density.likelihood import Likelihood
-from estimators.density.newton import maximise
 from estimators.density.quadrature import graded_rule
 from estimators.density.sampler import Sampler
 from estimators.density.support import Density, Support, unit_columns, which_sample
 
-Degrees = int | Sequence[int]
-
-HIGHEST_DEGREE = 40
 HELD_AT_ZERO = 1e200  # a penalty that leaves a coefficient out of the model
 
 
@@ -97,21 +93,8 @@ def maximum_likelihood(
     """
     free = np.arange(moments.shape[-1]) < np.array(degrees)[:, None]
     penalties = np.broadcast_to(np.where(free, 0, HELD_AT_ZERO), moments.shape)
-    flat, maxima = maximise(Likelihood(moments, penalties), (start * free).reshape(len(start), -1))
-    theta = np.where(free, flat.reshape(moments.shape), 0)
-    return theta, (theta * moments).sum(axis=(1, 2)) - maxima
-
-
-def per_coordinate(degrees: Degrees, dimension: int) -> tuple[int, ...]:
-    """Check a choice of degrees, and spell it out for each coordinate."""
-    array = np.asarray(degrees, dtype=object)
-    allowed = range(1, HIGHEST_DEGREE + 1)
-    if array.shape not in ((), (dimension,)) or any(entry not in allowed for entry in array.flat):
-        raise ValueError(
-            f"A degree must be a whole number from 1 to {HIGHEST_DEGREE}, or {dimension} of them "
-            f"(one per column), not {degrees!r}."
-        )
-    return tuple(int(entry) for entry in np.broadcast_to(array, dimension))
+    theta, psi, _ = Likelihood(moments, penalties).solve(start * free)
+    return np.where(free, theta, 0), psi
 
 
 def _obstacle(columns: Array, degrees: tuple[int, ...]) -> str:

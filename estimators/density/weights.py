@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators._input import Array
+from estimators.density.newton import solve_each
 
 SLACK = 1e-13  # a candidate enters only if its slope beats that of the others by this much
 
@@ -47,6 +48,6 @@ def _step_on_face(slope: Array, curvature: Array, face: NDArray[np.bool_]) -> tu
     # A constant added within the face changes nothing for steps that sum to 0, and keeps the system
     # regular when the candidates are proportional.
     system += sides[:, :, None, 1] * sides[:, None, :, 1]
-    free, correction = np.moveaxis(np.linalg.solve(system, sides), -1, 0)
+    free, correction = np.moveaxis(solve_each(system, sides), -1, 0)
     common_slope = free.sum(axis=1, keepdims=True) / correction.sum(axis=1, keepdims=True)
     return free - common_slope * correction, common_slope

@@ -36,7 +36,7 @@ def kernel_losses(fits: KernelDensity, truth: Truth, tolerance: float) -> tuple[
         if (needed > orders[-1]).any():
             break
         pending = np.flatnonzero(needed <= order)
-        for part in chunks(len(pending), 2 * order**dimension):
+        for part in chunks(len(pending), 4 * order**dimension):
             rows = pending[part]
             kl[rows], l2sq[rows], error = _on_grid(fits[rows], truth, order)
             again = min(1.3 * order, max(orders[-1], order + 1))
@@ -52,7 +52,7 @@ def kernel_losses(fits: KernelDensity, truth: Truth, tolerance: float) -> tuple[
 def _on_grid(fits: KernelDensity, truth: Truth, order: int) -> tuple[Array, Array, Array]:
     """Both losses with `order` nodes per axis, and an estimate of the quadrature error in KL."""
     count, dimension = fits.shape
-    logs = fits.log_sums_on_grid([gauss(order)[0]] * dimension).reshape(count, -1)
+    logs = fits.log_sums_on_grid(gauss(order)[0]).reshape(count, -1)
     volume = _weights(_uniform(dimension), order) / factorial(dimension)
     probability = _weights(truth, order)
     sums = np.exp(logs)

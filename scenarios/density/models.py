@@ -1,4 +1,4 @@
-"""Ready-made truths: the paper's three models, and series of known smoothness."""
+"""Ready-made truths: the paper's models and a few like them, and series of known smoothness."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -29,18 +29,36 @@ def _exponential(rate: float, t: Array) -> Array:
     return -rate * t
 
 
-# The first three are Table 1. The other two, of Remark 5.1, are series of degree 2 and 1.
-MARGINS: dict[str, tuple[LogDensity, LogDensity]] = {
-    "beta": (partial(_beta, 1, 6), partial(_beta, 3, 5)),
-    "gumbel": (partial(_gumbel, 4, 0.3), partial(_gumbel, 2.4, 0.7)),
-    "normal_mix": (partial(_normal_mix, (0.2, 0.6), 0.1), partial(_normal_mix, (0.8,), 0.2)),
-    "normal": (partial(_normal_mix, (0.3,), 0.3), partial(_normal_mix, (0.7,), 0.3)),
-    "exponential": (partial(_exponential, 2), partial(_exponential, 1)),
+def _cauchy(location: float, scale: float, t: Array) -> Array:
+    return -np.log1p(((t - location) / scale) ** 2)
+
+
+def _lomax(shape: float, scale: float, t: Array) -> Array:
+    return -(shape + 1) * np.log1p(t / scale)
+
+
+def _weibull(shape: float, location: float, scale: float, t: Array) -> Array:
+    z = (t - location) / scale
+    return (shape - 1) * np.log(z) - z**shape
+
+
+MARGINS: dict[str, list[LogDensity]] = {
+    # Table 1.
+    "beta": [partial(_beta, 1, 6), partial(_beta, 3, 5)],
+    "gumbel": [partial(_gumbel, 4, 0.3), partial(_gumbel, 2.4, 0.7)],
+    "normal_mix": [partial(_normal_mix, [0.2, 0.6], 0.1), partial(_normal_mix, [0.8], 0.2)],
+    # Remark 5.1: series of degree 2 and 1.
+    "normal": [partial(_normal_mix, [0.3], 0.3), partial(_normal_mix, [0.7], 0.3)],
+    "exponential": [partial(_exponential, 2), partial(_exponential, 1)],
+    # These played no part in choosing the constants of fit_ridge.
+    "cauchy": [partial(_cauchy, 0.3, 0.15), partial(_cauchy, 0.7, 0.25)],
+    "lomax_weibull": [partial(_lomax, 1.5, 0.3), partial(_weibull, 3, -0.2, 0.9)],
+    "mixed_d3": [partial(_gumbel, 4, 0.3), partial(_normal_mix, [0.5], 0.25), partial(_beta, 3, 5)],
 }
 
 
 @cache
-def paper_model(name: str) -> Truth:
+def named_truth(name: str) -> Truth:
     """The random truncation model with the margins that `MARGINS` has under this name."""
     if name not in MARGINS:
         raise ValueError(f"There is no model {name!r}; choose from {', '.join(MARGINS)}.")

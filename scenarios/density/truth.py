@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from estimators import FitError
 from estimators.density.chain import Chain
+from estimators.density.degrees import Degrees, per_coordinate
 from estimators.density.likelihood import basis_at_nodes
 from estimators.density.quadrature import ORDER, Rule, interpolation
 from estimators.density.sampler import Sampler
-from estimators.density.series import Degrees, SeriesDensity, maximum_likelihood, per_coordinate
+from estimators.density.series import SeriesDensity, maximum_likelihood
 from estimators.density.support import Density
 
 Array = NDArray[np.float64]
