@@ -1,5 +1,6 @@
 """A digest of a function or value and of all that it reaches, which is equal in every process."""
 
+import copyreg
 import hashlib
 import random
 import sys
@@ -91,7 +92,8 @@ class Fingerprint:
     def _pickled(self, value: Any) -> Iterator[Any]:
         yield type(value)
         try:
-            recipe = value.__reduce_ex__(4)
+            reduce = copyreg.dispatch_table.get(type(value))
+            recipe = reduce(value) if reduce else value.__reduce_ex__(4)
         except Exception:  # a lock, a file or a descriptor: nothing that a result depends on
             return
         if isinstance(recipe, str):

@@ -3,6 +3,7 @@
 import functools
 import io
 import marshal
+import pkgutil
 import random
 import sys
 import threading
@@ -58,11 +59,24 @@ class _Shipper(Pickler):
                 return ModuleType, (name,), _contents(obj), None, None, _fill
             elif isinstance(obj, _CACHED):
                 return _cached, (obj.__wrapped__, obj.cache_parameters())
+        if isinstance(obj, np.ufunc) and (home := self._home(obj)):
+            self.libraries.add(home.partition(".")[0])
+            return pkgutil.resolve_name, (f"{home}:{obj.__name__}",)
         if type(obj) is CodeType:  # cloudpickle would drop the file name, which tracebacks need
             return marshal.loads, (marshal.dumps(obj),)
         if type(obj) is functools.cached_property:
             return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
         return super().reducer_override(obj)
+
+    def _home(self, function: np.ufunc) -> str | None:
+        """A ufunc does not know its module, and pickle might credit it to the user's."""
+        holders = [
+            name
+            for name, module in list(sys.modules.items())
+            if getattr(module, "__dict__", {}).get(function.__name__) is function
+            and self.origins.owner(name) == "library"
+        ]
+        return holders[0] if holders else None
 
 
 def pack(value: Any, origins: Origins) -> tuple[bytes, set[str]]:

@@ -80,11 +80,12 @@ def test_a_study_gets_its_own_estimators_and_scenarios(project):
     project.write("config.py", "import utils\nVALUE = 0\n")
     project.study("""
         import config, estimators, utils
+        from scipy.special import stdtrit
         config.VALUE = 300
 
         def method(x):
             from scenarios import truth
-            return estimators.value() + truth.VALUE + utils.value()
+            return estimators.value() + truth.VALUE + utils.value() + round(stdtrit(5, 0.5))
 
         study = Study(grid={"n": [1]}, generate=lambda rng, n: print("hi"), methods={"m": method})
     """)

@@ -11,13 +11,14 @@ from harness.usercode.fingerprint import Fingerprint
 from harness.usercode.origin import Origins
 
 SOURCE = '''
-import dataclasses, enum, functools, pathlib, threading
+import dataclasses, enum, functools, pathlib, re, threading
 import numpy as np
 from scipy import stats
 
 SCALE, UNUSED = 2, 100
 TABLE = {"a": np.arange(3), "b": {"x", "y"}}
 LAW, LOCK, RNG = stats.norm(0, 5), threading.Lock(), np.random.default_rng()
+LINK, PATTERN = np.sin, re.compile("a+")
 DATA = pathlib.Path(__file__).parent / "data.csv"
 
 class Kind(enum.Enum):
@@ -52,7 +53,7 @@ def method(x, power=19, *, by=20):
     """Fit."""
     total = sum(SCALE * v for v in x)  # a comment
     if total > 21: total = np.mean(x)
-    parts = TABLE, LAW, LOCK, RNG, DATA, Kind, Model.make(), cached(1)
+    parts = TABLE, LAW, LOCK, RNG, DATA, LINK, PATTERN, Kind, Model.make(), cached(1)
     return parts, shift(x), first(x), vectorised(x), bound(x)
 '''
 _names = itertools.count()
@@ -84,6 +85,8 @@ def fingerprint(source, folder, on_disk=True):
         ("stats.norm", "stats.laplace"),
         ("data.csv", "other.csv"),
         ("2 * self", "3 * self"),
+        ("np.sin", "np.cos"),
+        ("a+", "a*"),
         ("np.mean", "np.median"),
         ("np.quantile", "np.percentile"),
         ("total > ", "total >= "),
