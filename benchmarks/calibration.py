@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 
 from harness.analysis.comparisons import compare, find_winners
+from harness.analysis.measures import error_part
 from harness.analysis.precision import next_count
 from harness.analysis.records import Array
 from harness.analysis.slopes import data_sets, fit_claim, slope_gap
@@ -31,6 +32,11 @@ def chi_squared(z: Array) -> Array:
 
 def log_normal(z: Array, sigma: float = 1) -> Array:
     return np.exp(sigma * z - sigma**2 / 2)
+
+
+def part_of_error(name: str) -> Loss:
+    """The "variance" or "bias2" of an error whose bias and standard deviation are both 1."""
+    return lambda z: np.apply_along_axis(lambda row: error_part(1 + row[:, None], name), -1, z)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,8 @@ HARDER = {
     "log-normal, medians, nearly equal methods": replace(
         LOG, statistic="median", between_methods=0.999
     ),
+    "variance of a normal error": Case(part_of_error("variance")),
+    "its squared bias, equally large": Case(part_of_error("bias2")),
 }
 
 

@@ -2,13 +2,16 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from harness.analysis.findings import Findings, once
 from harness.analysis.records import Agreement, Comparison, LocalSlope, Measure, Summary, Winner
 from harness.analysis.tables import Columns, by_cell, by_fit, fields
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _METRIC: Columns = {"method": str, "metric": str}
 _INTERVAL: Columns = {"low": float, "high": float}
@@ -36,13 +39,13 @@ class Results(Findings):
     @once
     def rates(self) -> pa.Table:
         """Each fitted slope beside the claimed one, with a verdict."""
-        judged: Columns = {"theory": float, "verdict": str, "bends": bool}
-        columns = {"slope": float, **_INTERVAL, **judged, "mcse": float, "sentence": str}
+        columns: Columns = {"slope": float, **_INTERVAL, "theory": float, "verdict": str}
+        columns |= {"bends": bool, "mcse": float, "failed": int, "sentence": str}
         rows = []
         for fit in self.fits:
             slope, mcse, low, high, _ = fit.slope
-            row = slope, low, high, fit.theory, fit.verdict, fit.bends, mcse, fit.sentence
-            rows.append((fit, row))
+            judged = fit.theory, fit.verdict, fit.bends
+            rows.append((fit, (slope, low, high, *judged, mcse, fit.failed, fit.sentence)))
         return by_fit(self.design, columns, rows)
 
     @once
@@ -104,7 +107,7 @@ class Results(Findings):
 
         return write_report(self, self.folder / "report" if out is None else Path(out))
 
-    def figures(self) -> Any:
+    def figures(self) -> dict[str, "Figure"]:
         """The report's figures, as Matplotlib objects."""
         from harness.report import figures
 

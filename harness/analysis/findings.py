@@ -23,7 +23,7 @@ from harness.analysis.records import (
     Summary,
     Winner,
 )
-from harness.analysis.slopes import data_sets, fit_claim, slope_gap
+from harness.analysis.slopes import data_sets, explained, fit_claim, slope_gap
 from harness.analysis.summary import agreements, summarize
 from harness.errors import unknown
 from harness.rows import Key, Rows
@@ -121,15 +121,10 @@ class Findings(Rows):
     def fits(self) -> list[Fit]:
         """Every slope that the study's rates ask for."""
         return [
-            fit
+            explained(self.design, fit, self.summaries(claim.metric))
             for claim in self.design.claims
             if claim.metric in self._available  # an unfinished run may not have seen it yet
-            for fit in fit_claim(
-                self.design,
-                claim,
-                self.samples(claim.metric),
-                pseudo=not self.has_replicates(claim.metric),
-            )
+            for fit in fit_claim(self.design, claim, self.samples(claim.metric))
         ]
 
     @once

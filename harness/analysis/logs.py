@@ -70,7 +70,7 @@ def log_median(x: Array) -> Logs:
     rank = np.maximum(np.round(middle - np.sqrt(ok)), 1)
     low, median, high = order_statistics(x, rank, middle, ok + 1 - rank)
     z = (middle - rank) / (np.sqrt(ok) / 2)  # the count below the true median is Binomial(ok, 1/2)
-    mcse = np.nan_to_num(np.where(low > 0, np.log(high / low) / (2 * z), 0))
+    mcse = np.nan_to_num(np.where(low > 0, (np.log(high) - np.log(low)) / (2 * z), 0))
     sides = centre(np.sign(x - median[:, None]))[1]
     # Two medians differ even where no replicate changes sides, so a part never cancels.
     private = 2 / (ok + 2)

@@ -12,6 +12,8 @@ from harness.analysis.moments import centre, finite, in_common, mean_and_mcse
 from harness.analysis.records import Array, Estimates, Measure
 from harness.analysis.student import Z95
 
+HEAVY_TAILS = 1.2  # an error this far above normal theory's means a kurtosis of about 4
+
 
 @np.errstate(all="ignore")
 def error_part(errors: Array, name: str) -> Array:
@@ -76,18 +78,39 @@ def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
         if (values := per_replicate(said, name)) is not None:
             found[name] = _average(values)
     errors = finite(said.estimate - said.truth)
+    spread = found["empirical_se"]
+    spread_noise = 1 / np.sqrt(2.0 * (spread.ok - 1))  # relative, for normal errors
+    found["empirical_se"] = _customary(spread, spread.value * spread_noise)
     if said.se is not None:
-        variance = error_part(errors[:, None], "variance")
-        found["model_se_error"] = _percent_above(finite(said.se**2), variance, power=0.5)
+        model, variance = found["model_se"], error_part(errors[:, None], "variance")
+        excess = _percent_above(finite(said.se**2), variance, power=0.5)
+        noise = np.hypot(np.divide(model.mcse, model.value), spread_noise)
+        found["model_se_error"] = _customary(excess, (100 + excess.value) * noise)
     if baseline is not None:
-        pair = in_common(finite(baseline.estimate - baseline.truth), errors)
-        theirs, ours = (error_part(each[:, None], "variance") for each in pair)
-        found["precision_gain"] = _percent_above(theirs, ours, power=1)
+        found["precision_gain"] = _precision_gain(
+            finite(baseline.estimate - baseline.truth), errors
+        )
     for name in ("coverage", "debiased_coverage", "rejection"):
         if (values := per_replicate(said, name)) is not None:
             p, _, ok = _average(values)
             found[name] = Measure(p, math.sqrt(p * (1 - p) / ok) if ok else math.nan, ok)
     return found
+
+
+def _precision_gain(theirs: Array, ours: Array) -> Measure:
+    pair = in_common(theirs, ours)
+    before, after = (error_part(errors[:, None], "variance") for errors in pair)
+    gain = _percent_above(before, after, power=1)
+    a, b = (centre(errors)[1] for errors in pair)
+    unexplained = 1 - (a @ b) / (a @ a) * ((a @ b) / (b @ b))  # 1 - correlation^2
+    noise = 2 * np.sqrt(np.maximum(unexplained, 0) / (gain.ok - 1))
+    return _customary(gain, (100 + gain.value) * noise)
+
+
+def _customary(robust: Measure, normal_theory: float) -> Measure:
+    """Keep the error that the literature reports, unless the fourth moments show it too small."""
+    adequate = robust.mcse <= HEAVY_TAILS * normal_theory
+    return robust._replace(mcse=float(normal_theory)) if adequate else robust
 
 
 def _average(values: Array) -> Measure:

@@ -3,7 +3,7 @@
 `low` and `high` are the ends of a 95% interval, and `mcse` is a Monte Carlo standard error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -126,7 +126,6 @@ class Fit:
     cells: list[int]  # by increasing x, usable or not
     points: list[Point]  # the usable ones among them
     left_out: dict[int, str]  # the others from the claim's start on, each with the reason
-    dominated: list[int]  # fitted cells whose mean rests on one replicate
     slope: Slope
     intercept: float
     log_power: float
@@ -136,6 +135,8 @@ class Fit:
     bends: bool
     still_bends: bool  # also in the upper half of the range alone
     local: list[LocalSlope]
+    dominated: list[int] = field(default_factory=list)  # fitted means that rest on one replicate
+    failed: int = 0  # replicates of the fitted cells
     sentence: str = ""
 
     def line(self, x: Array, slope: float | None = None) -> Array:

@@ -16,6 +16,8 @@ def of_fit(design: Design, fit: Fit) -> str:
     for cell, reason in fit.left_out.items():
         by_reason[reason].append(cell)
     notes += [f"Left out: {_named(design, fit, at)} ({why})." for why, at in by_reason.items()]
+    if fit.failed:
+        notes.append(f"Failed replicates, which the fit does not see: {fit.failed:,}.")
     if fit.dominated:
         notes.append(
             f"One replicate dominates the mean at {_named(design, fit, fit.dominated)}; "
@@ -39,7 +41,7 @@ def of_gap(fit: Fit, versus: str, difference: Slope) -> str:
 
 def _finding(design: Design, fit: Fit) -> str:
     claim, slope = fit.claim, fit.slope
-    subject = f"The {claim.statistic} of {design.labels.get(claim.metric, claim.metric)}"
+    subject = f"The {claim.statistic} {design.labels.get(claim.metric, claim.metric)}"
     sizes = len({point.x for point in fit.points if point.fitted})
     if sizes < 2:
         since = "" if claim.start is None else f" from {claim.start:g} on"
@@ -63,8 +65,6 @@ def _course(fit: Fit, sizes: int) -> str:
     if fit.verdict == "inconclusive":
         if sizes < 3:
             return "is usable at only two sizes, too few for a verdict"
-        if math.isnan(slope.mcse):
-            return "has one replicate at each size, too few for a verdict"
         return "neither confirms nor contradicts the claimed rate"
     if not fit.theory:
         return (
@@ -85,8 +85,8 @@ def _bend(fit: Fit) -> str:
 
 def _with_interval(slope: Slope) -> str:
     if math.isnan(slope.mcse):
-        return f"{slope.value:z.2f}"
-    digits = 3 if slope.mcse < 0.01 else 2
+        return f"{slope.value:z.2f} (no interval, with one replicate at each size)"
+    digits = 3 if slope.mcse < 0.05 else 2
     value, low, high = (f"{x:z.{digits}f}" for x in (slope.value, slope.low, slope.high))
     return f"{value} (95% interval {low} to {high})"
 

@@ -10,8 +10,17 @@ import numpy as np
 
 from harness.analysis import sentences
 from harness.analysis.logs import Logs, log_mean, log_median, weighted_sums
-from harness.analysis.moments import ROUNDING, Counts, Mask, dominated, in_common, padded
-from harness.analysis.records import Array, Fit, LocalSlope, Point, Slope, SlopeGap, Verdict
+from harness.analysis.moments import ROUNDING, Counts, Mask, in_common, padded
+from harness.analysis.records import (
+    Array,
+    Fit,
+    LocalSlope,
+    Point,
+    Slope,
+    SlopeGap,
+    Summary,
+    Verdict,
+)
 from harness.design import Cell, Claim, Design, identity
 from harness.rows import Key
 
@@ -21,9 +30,7 @@ BEND_LEVEL = 0.01
 MOST_LOCAL_SLOPES = 8
 
 
-def fit_claim(
-    design: Design, claim: Claim, samples: Mapping[Key, Array], *, pseudo: bool = False
-) -> Iterator[Fit]:
+def fit_claim(design: Design, claim: Claim, samples: Mapping[Key, Array]) -> Iterator[Fit]:
     """A fit for each method and each combination of the factors that the claim holds fixed."""
     held = [factor for factor in design.factors if factor not in claim.across]
     data = data_sets(design)
@@ -33,9 +40,15 @@ def fit_claim(
         for method in design.methods:
             if claim.method in (None, method) and (group[0], method) in samples:
                 values = padded([samples[cell, method] for cell in cells])
-                fit = _fit(claim, method, levels, cells, values, data[cells])
-                fit = replace(fit, dominated=[]) if pseudo else fit
-                yield replace(fit, sentence=sentences.of_fit(design, fit))
+                yield _fit(claim, method, levels, cells, values, data[cells])
+
+
+def explained(design: Design, fit: Fit, summaries: Mapping[Key, Summary]) -> Fit:
+    """The fit with what its cells' summaries hold against it, and its sentence."""
+    used = {point.cell: summaries[point.cell, fit.method] for point in fit.points if point.fitted}
+    flagged = [cell for cell in used if used[cell].dominated and fit.claim.statistic == "mean"]
+    fit = replace(fit, dominated=flagged, failed=sum(each.failed for each in used.values()))
+    return replace(fit, sentence=sentences.of_fit(design, fit))
 
 
 def slope_gap(fit: Fit, versus: str, samples: Mapping[Key, Array], data: Counts) -> SlopeGap:
@@ -82,7 +95,6 @@ def _fit(claim: Claim, method: str, held: Cell, cells: Counts, values: Array, da
     usable, started = _usable(x, logs, log_power), _started(claim, x)
     lost = np.flatnonzero(started & ~usable)
     left_out = dict(zip(cells[lost].tolist(), _reasons(claim, logs.take(lost)), strict=True))
-    flagged = usable & started & dominated(values) & (claim.statistic == "mean")
 
     kept = np.flatnonzero(usable)
     x, logs, fitted = x[kept], logs.take(kept), started[kept]
@@ -104,7 +116,6 @@ def _fit(claim: Claim, method: str, held: Cell, cells: Counts, values: Array, da
         cells=cells.tolist(),
         points=[Point(*row) for row in zip(*(each.tolist() for each in columns), strict=True)],
         left_out=left_out,
-        dominated=cells[flagged].tolist(),
         slope=slope,
         intercept=float(np.sum(logs.value - slope.value * np.log(x), where=fitted) / fitted.sum()),
         log_power=log_power,
