@@ -51,7 +51,7 @@ def with_intervals(
 @np.errstate(all="ignore")
 def per_replicate(said: Estimates, measure: str) -> Array | None:
     """The measure's numbers, or None if the method does not return what it needs."""
-    errors = finite(said.estimate - said.truth)
+    errors = _errors(said)
     match measure:
         case "bias":
             return errors
@@ -77,7 +77,7 @@ def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
     for name in ("bias", "empirical_se", "mse", "model_se"):
         if (values := per_replicate(said, name)) is not None:
             found[name] = _average(values)
-    errors = finite(said.estimate - said.truth)
+    errors = _errors(said)
     spread = found["empirical_se"]
     spread_noise = 1 / np.sqrt(2.0 * (spread.ok - 1))  # relative, for normal errors
     found["empirical_se"] = _customary(spread, spread.value * spread_noise)
@@ -87,14 +87,16 @@ def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
         noise = np.hypot(np.divide(model.mcse, model.value), spread_noise)
         found["model_se_error"] = _customary(excess, (100 + excess.value) * noise)
     if baseline is not None:
-        found["precision_gain"] = _precision_gain(
-            finite(baseline.estimate - baseline.truth), errors
-        )
+        found["precision_gain"] = _precision_gain(_errors(baseline), errors)
     for name in ("coverage", "debiased_coverage", "rejection"):
         if (values := per_replicate(said, name)) is not None:
             p, _, ok = _average(values)
             found[name] = Measure(p, math.sqrt(p * (1 - p) / ok) if ok else math.nan, ok)
     return found
+
+
+def _errors(said: Estimates) -> Array:
+    return finite(said.estimate - said.truth)
 
 
 def _precision_gain(theirs: Array, ours: Array) -> Measure:

@@ -184,11 +184,16 @@ def _agreeing(design: Design, factors: list[str]) -> list[list[int]]:
 
 
 def _axis(claim: Claim, cells: Iterable[int]) -> Array:
-    return np.array([claim.x[cell] for cell in cells], float)
+    return np.array([_rounded(claim.x[cell]) for cell in cells])
+
+
+def _rounded(x: float) -> float:
+    """Two values of a formula that differ only by rounding are one size."""
+    return float(f"{x:.12g}")
 
 
 def _started(claim: Claim, x: Array) -> Mask:
-    return ~(x < (-np.inf if claim.start is None else claim.start))
+    return x >= (-np.inf if claim.start is None else _rounded(claim.start))
 
 
 def _usable(x: Array, logs: Logs, log_power: float) -> Mask:

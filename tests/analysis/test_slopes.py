@@ -184,6 +184,11 @@ def test_too_little_for_a_verdict():
     assert "fewer than two values of n from 3000 on" in one.sentence
 
 
+def test_sizes_that_differ_by_rounding_are_one_size():
+    fit = exact(lambda n: 1 / n, [0.3, 0.1 + 0.2, 1], start=0.1 + 0.2)
+    assert (fit.verdict, len(fit.local), fit.slope.value) == ("inconclusive", 1, approx(-1))
+
+
 def test_a_slope_with_no_claim_has_no_verdict():
     (row,) = run(lambda n, method: [n, n], exponent=None).rates().to_pylist()
     assert (row["slope"], row["theory"], row["verdict"]) == (approx(1), None, None)
