@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators._input import Array
-from estimators.additive.gcv import choose_penalties
+from estimators.additive.gcv import PenaltySearch
 from estimators.additive.results import AdditiveFit
 from estimators.additive.system import System, consecutive
 from estimators.additive.term import Term
@@ -47,7 +47,8 @@ class AdditiveDesign:
         b = np.concatenate([term.project(response) for term in self.terms], axis=1)
         if penalties is None:
             start = np.column_stack([_moderate_penalty(term, level) for term in self.terms])
-            weights = choose_penalties(system, b, response, start)
+            free = 1 + sum(min(term.derivative, term.size) - 1 for term in self.terms)
+            weights = PenaltySearch(system, b, response, start, free * (level == "centre")).run()
         else:
             weights = np.full((len(y), len(self.terms)), penalties, float)
         solution = system.solve(weights, b)
@@ -90,8 +91,13 @@ class AdditiveDesign:
 
 def _moderate_penalty(term: Term, level: Level) -> Array:
     """A penalty (sample,) that leaves about five degrees of freedom in the bulk of the data."""
-    low, high = np.quantile(term.splines.breaks, [0.25, 0.75], axis=1)
-    length = 2 * (high - low)
-    # The equivalent kernel of a smoothing spline has bandwidth^(2 derivative) = weight * length.
-    weight = (length / 12) ** (2 * term.derivative) / length
-    return weight if level == "centre" else np.minimum(weight, 0.01 / length)
+    breaks = term.splines.breaks
+    quartiles = np.quantile(breaks, [0.25, 0.75], axis=1)
+    # Two measures of the bulk's length. The second is the smaller for data in clusters.
+    length = np.array(
+        [2 * (quartiles[1] - quartiles[0]), (breaks.shape[1] - 1) * np.median(np.diff(breaks), 1)]
+    )
+    # A smoothing spline acts like a kernel with bandwidth^(2 derivative) = weight * length.
+    coarse, fine = (length / 12) ** (2 * term.derivative) / length
+    weight = np.maximum(fine, 1e-8 * coarse)
+    return weight if level == "centre" else np.minimum(weight, 0.01 / length[0])

@@ -19,7 +19,7 @@ Ties = NDArray[np.bool_]  # where the sorted covariates rise, with axes (column,
 
 LEAST_DEFAULT_SIZE = 20
 # The matrices are dense, so memory grows with the square of this and time with its cube.
-MOST_COEFFICIENTS = 8000
+MOST_COEFFICIENTS = 5000
 # Samples are fitted together until their covariates and Gram matrices hold this many numbers.
 BATCH = 2**19
 

@@ -13,6 +13,8 @@ from estimators._input import Array, FitError
 STIFF = 1e10
 # Enough to keep a matrix positive definite against that rounding, relative to its diagonal.
 SHIFT = 1e-13
+# Each pass wins back up to 13 digits, and the last must find the identity to within WHITE.
+PASSES, WHITE = 5, 1e-3
 # Less than this share of a column's sum of squares is lost in the rounding of the Gram matrix.
 UNDETERMINED = 1e-11
 
@@ -27,6 +29,9 @@ class Penalty:
     def __init__(self, *parts: tuple[Array, Array]) -> None:
         self.parts = parts
         self.matrix = reduce(np.add, (columns.mT @ mass @ columns for columns, mass in parts))
+
+    def __getitem__(self, samples: np.ndarray) -> "Penalty":
+        return Penalty(*((columns[samples], mass[samples]) for columns, mass in self.parts))
 
     @cached_property
     def root(self) -> Array:
@@ -45,11 +50,15 @@ class System:
         self.gram, self.penalties = gram, penalties
         self.blocks = consecutive([penalty.matrix.shape[2] for penalty in penalties])
 
+    def __getitem__(self, samples: np.ndarray) -> "System":
+        return System(self.gram[samples], [penalty[samples] for penalty in self.penalties])
+
     def factor(self, weights: Array) -> Array:
         """The lower Cholesky factor of gram + penalty, for `weights` (sample, block).
 
         Under a stiff penalty the first factor has lost the data's digits, but it still whitens the
-        problem. So the Gram matrix and the penalty's root are whitened apart, and factored again.
+        problem. So the Gram matrix and the penalty's root are whitened apart, and factored again,
+        until they add up to the identity.
         """
         matrix = self.gram.copy()
         for block, penalty, weight in zip(self.blocks, self.penalties, weights.T, strict=True):
@@ -57,22 +66,24 @@ class System:
         stiff = (diagonal(matrix) > STIFF * diagonal(self.gram)).any(axis=1)
         diagonal(matrix)[stiff] *= 1 + SHIFT
         lower = _cholesky(matrix)
-        for shift in (SHIFT, 0) if stiff.any() else ():
+        for _ in range(PASSES):
+            if not stiff.any():
+                break
             inverse = invert(lower[stiff])
-            root = self.whitened_root(weights, inverse, stiff)
+            root = self[stiff].whitened_root(weights[stiff], inverse)
             matrix = inverse @ self.gram[stiff] @ inverse.mT + root.mT @ root
-            diagonal(matrix)[:] += shift
+            rough = ~(abs(matrix - np.eye(matrix.shape[1])).max(axis=(1, 2)) < WHITE)
+            diagonal(matrix)[rough] *= 1 + SHIFT
             lower[stiff] = lower[stiff] @ _cholesky(matrix)
-        if not (diagonal(lower) ** 2 > UNDETERMINED * diagonal(self.gram)).all():
+            stiff[stiff] = rough
+        if stiff.any() or not (diagonal(lower) ** 2 > UNDETERMINED * diagonal(self.gram)).all():
             raise _undetermined()
         return lower
 
-    def whitened_root(
-        self, weights: Array, inverse: Array, samples: np.ndarray | slice = slice(None)
-    ) -> Array:
+    def whitened_root(self, weights: Array, inverse: Array) -> Array:
         """The whole penalty's root (sample, row, column), after whitening by an inverse factor."""
         rows = [
-            np.sqrt(weight[samples, None, None]) * penalty.root[samples] @ inverse[:, :, block].mT
+            np.sqrt(weight[:, None, None]) * penalty.root @ inverse[:, :, block].mT
             for block, penalty, weight in zip(self.blocks, self.penalties, weights.T, strict=True)
         ]
         return np.concatenate(rows, axis=1)
@@ -99,14 +110,15 @@ def invert(lower: Array) -> Array:
 
 
 def _cholesky(matrices: Array) -> Array:
-    try:
-        return np.linalg.cholesky(matrices)
-    except np.linalg.LinAlgError:
-        raise _undetermined() from None
+    """Overwrite a stack of symmetric matrices with their lower Cholesky factors."""
+    for matrix in matrices:
+        if lapack.dpotrf(matrix.T, overwrite_a=True)[1]:
+            raise _undetermined()
+    return matrices
 
 
 def _undetermined() -> FitError:
     return FitError(
-        "The data do not determine the components: the columns of x are collinear, or there are "
-        "too few rows for penalties this small."
+        "The data do not determine the components: the columns of x are collinear, or their values "
+        "are too few or too unevenly spread for these derivatives and penalties."
     )

@@ -12,6 +12,8 @@ from estimators.additive.results import Component
 from estimators.additive.system import Penalty
 
 DEGREE = 5
+# Cross products jump about in memory, so they take about this many rows at a time.
+CACHED_ROWS = 2**14
 
 
 class Term:
@@ -32,6 +34,7 @@ class Term:
         self.splines = splines = BSplines(layout.breaks, layout.degree)
         self.derivative, self.size, self.rows = derivative, splines.size, x.shape[1]
         self.functions = splines.functions[self.piece]
+        self._owner = np.eye(self.size)[self.functions.ravel()]  # sums (run, local) by function
         # Axes (sample, run, monomial, point) and (sample, run, monomial, local).
         self._monomials = monomials(layout.u, layout.v, layout.degree).transpose(1, 2, 0, 3)
         self._polynomials = splines.polynomials.take(self.piece, axis=1)
@@ -41,7 +44,6 @@ class Term:
         self._free //= max(1, len(self._free) - 1)
         self.columns = _columns(splines, self._free, means=np.ones(self.size) @ products)
         self.gram = self.columns.mT @ products @ self.columns
-        self._local_columns = self.columns.take(self.functions.ravel(), axis=1)
 
     @cached_property
     def roughness(self) -> Penalty:
@@ -62,26 +64,19 @@ class Term:
     def project(self, y: Array) -> Array:
         """Mean products of the columns with `y`: (sample, row) to (sample, column)."""
         local = self._moments(y.take(self.row))[:, :, None] @ self._polynomials
-        return (local.reshape(len(y), 1, -1) @ self._local_columns)[:, 0] / self.rows
+        by_function = local.reshape(len(y), -1) @ self._owner / self.rows
+        return (by_function[:, None] @ self.columns)[:, 0]
 
     def cross(self, other: "Term") -> Array:
         """Mean products of the columns with another term's. Axes (sample, column, other column)."""
-        samples, runs, order, points = other._monomials.shape
-        # A row adds the other term's B-splines, times each of its own here, to the sum for that
-        # function and the other term's run. One sparse product makes all those additions.
-        slot = other.slot.take(self.row).astype(np.int32)[:, :, None]
-        values = self._polynomials.mT @ self._monomials
-        source = slot.repeat(values.shape[2], axis=2)
-        target = slot // points + (samples * runs * self.functions[..., None]).astype(np.int32)
-        shape = (self.size * samples * runs, samples * runs * points)
-        spread = sparse.coo_array((values.ravel(), (target.ravel(), source.ravel())), shape=shape)
-        sums = spread @ other.values().reshape(-1, order)
-        sums = sums.reshape(self.size, samples, runs * order).swapaxes(0, 1)
-        return self.columns.mT @ (sums @ other._local_columns) / self.rows
+        step = max(1, CACHED_ROWS // self.rows)
+        parts = [slice(first, first + step) for first in range(0, len(self.gram), step)]
+        products = np.concatenate([self._cross_sums(other, part) for part in parts])
+        return self.columns.mT @ products @ (other.columns / self.rows)
 
-    def values(self) -> Array:
+    def values(self, samples: slice = slice(None)) -> Array:
         """The B-splines at the table of rows. Axes (sample, run, point, local)."""
-        return self._monomials.mT @ self._polynomials
+        return self._monomials[samples].mT @ self._polynomials[samples]
 
     def component(self, coefficients: Array) -> Component:
         """The function with these coefficients (sample, column)."""
@@ -101,6 +96,25 @@ class Term:
         sums, k = np.concatenate([low, high[..., 1:]], axis=2) / self.rows, np.arange(low.shape[2])
         blocks = self._polynomials.mT @ (sums.take(k[:, None] + k, axis=2) @ self._polynomials)
         return assemble(blocks, self.functions)
+
+    def _cross_sums(self, other: "Term", samples: slice) -> Array:
+        """Sums over the rows of both terms' B-splines. Axes (sample, function, other function)."""
+        theirs = other.values(samples)
+        count, runs, points, order = theirs.shape
+        slot = other.slot.take(self.row[samples]) - samples.start * runs * points
+        theirs = theirs.reshape(-1, order).take(slot.ravel(), axis=0)
+        # A row adds the other term's B-splines, times each of its own, to the sum for that function
+        # and the other term's run. A sparse matrix with a column per row makes all those additions.
+        ours = self.values(samples)
+        first = (slot // points + count * runs * self.piece[:, None]).astype(np.int32)
+        target = np.empty(ours.shape, np.int32)
+        for local in range(ours.shape[3]):
+            np.add(first, local * count * runs, out=target[..., local])
+        starts = np.arange(0, ours.size + 1, ours.shape[3], dtype=np.int32)
+        shape = (self.size * count * runs, slot.size)
+        sums = sparse.csc_array((ours.ravel(), target.ravel(), starts), shape=shape) @ theirs
+        sums = sums.reshape(-1, runs * order) @ other._owner
+        return sums.reshape(self.size, count, other.size).swapaxes(0, 1)
 
     def _derivative_part(self) -> tuple[Array, Array]:
         """The columns' derivatives as a part of a `Penalty`; it is empty if they all vanish."""

@@ -5,8 +5,6 @@ steps jump and in which direction, the criterion is quadratic and its minimiser 
 added where the optimality conditions fail, and removed when they shrink to nothing.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
