@@ -169,13 +169,17 @@ class Rows:
 
     @cached_property
     def never_succeeded(self) -> list[str]:
-        """The methods that have rows, all of them failures."""
-        successes: Counter[str] = Counter()
-        for (_, method), count in self.attempted.items():
-            successes[method] += count
-        for failure in self.failures:
-            successes[failure.method] -= failure.count
-        return [method for method, count in successes.items() if count == 0]
+        """The methods that have rows, but not one finite number in them."""
+        barren = {method for _, method in self.attempted}
+        for metric in self.metrics:
+            for (_, method), rows in self._groups(metric):
+                column = rows[metric]
+                numbers = pc.list_flatten(column) if metric in self.vector_metrics else column
+                if method in barren and pc.any(pc.is_finite(numbers)).as_py():
+                    barren.remove(method)
+                if not barren:
+                    return []
+        return [method for method in self.design.methods if method in barren]
 
     def _blank(self, cell: int, shape: tuple[int, ...]) -> NDArray[np.float64]:
         return np.full((self.design.replicates[cell], *shape), np.nan)

@@ -27,6 +27,7 @@ def main(notes_path: str) -> None:
     position = memoryview(mmap.mmap(notes.fileno(), POSITION_BYTES)).cast("q")
     notes.seek(POSITION_BYTES)
     faulthandler.enable(notes, all_threads=False)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would be some replicate's exception
     if sys.platform != "win32":
         faulthandler.register(signal.SIGTERM, notes, all_threads=False, chain=True)
     if sys.platform == "linux":  # a hang that holds the GIL would outlive the listener below

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from textwrap import shorten
 from time import monotonic
 
+import numpy as np
+
 from harness.design import describe
 from harness.errors import IncompleteRun
 from harness.execution.faults import kind_of
@@ -35,8 +37,12 @@ class Incidents:
         for outcome in harvest.outcomes:
             if outcome.fault:
                 self._note_failure(outcome, outcome.fault)
-            else:
-                self._succeeded.add(outcome.method)
+            if outcome.method not in self._succeeded:
+                if any(np.isfinite(values).any() for values in outcome.metrics.values()):
+                    self._succeeded.add(outcome.method)
+                else:
+                    self._failures[outcome.method] += len(outcome.replicates)
+                    self._failed_cells.add(outcome.cell)
         slow = monotonic() - self._began > HOPELESS_SECONDS
         for method, count in self._failures.items():
             if method not in self._succeeded | self._hopeless and count >= (
@@ -65,11 +71,9 @@ class Incidents:
         _list("Failed replicates (--retry-failed runs them again):", failures)
         _list("Warnings:", [(n, f"{k[0]}: {self._examples[k]}") for k, n in self._warnings.items()])
         for method in results.never_succeeded:
-            say(f"The method {method!r} never succeeded.")
+            say(f"The method {method!r} never gave a finite result.")
 
     def _note_failure(self, outcome: Outcome, fault: Fault) -> None:
-        self._failures[outcome.method] += len(outcome.replicates)
-        self._failed_cells.add(outcome.cell)
         kind = kind_of(fault.message), fault.frames
         if kind in self._shown or len(self._shown) > MAX_KINDS:
             return

@@ -100,6 +100,7 @@ class Session(ExitStack):
                 return counts
             plan = make_plan(self._prepared, self._store, wanted, counts)
             if plan.rows:
+                self._publish(wanted)
                 say(f"{len(active):,} of {len(counts):,} cells need {plan.rows:,} more rows.")
             self._compute(plan, counts := wanted)
 

@@ -16,7 +16,7 @@ from harness.store.part import NAME, Damaged, Part, Shapes
 from harness.store.series import Series
 
 MARKER = "_format"
-CACHED_GROUPS = 128  # of about a megabyte each
+CACHED_GROUPS = 96  # of about a megabyte each
 
 
 class Span(NamedTuple):

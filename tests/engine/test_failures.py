@@ -114,6 +114,16 @@ def test_a_method_that_always_fails_is_named_before_the_end(project):
     assert len(project.rows()) == 12_000
 
 
+def test_a_method_that_returns_only_nan_never_succeeded(project):
+    project.study("""
+        methods = {"sound": lambda x: {"a": x}, "void": lambda x: {"a": np.nan, "b": [np.inf]}}
+        study = Study(grid={"n": [1]}, generate=lambda rng, n: 1, methods=methods)
+    """)
+    printed = project.run(status=1)
+    assert "'void' never gave a finite result" in printed
+    assert "'sound'" not in printed
+
+
 def test_a_study_in_which_nothing_works_stops_early(project):
     project.study("""
         import time
