@@ -1,7 +1,10 @@
-"""The two ways in which a command ends early."""
+"""The two ways in which a command ends early, and helpers for messages."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_NUMBER = re.compile(r"\s*(?:[-+]?\d[\w.+-]*[\s,\])]*)+")  # or several, as in an array
 
 
 class StudyError(ValueError):
@@ -19,3 +22,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> StudyError:
     choices = f"choose from {', '.join(names[:20])}" if names else "this study has none"
     remedy = f"did you mean {close[0]!r}?" if close else f"{choices}."
     return StudyError(f"There is no {kind} {name!r}; {remedy}")
+
+
+def kind_of(message: str) -> str:
+    """What messages have in common when they differ only in their numbers."""
+    return _NUMBER.sub("#", message.partition("\n")[0])[:200]

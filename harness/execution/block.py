@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from harness.errors import kind_of
 from harness.execution.chunk import COUNT, GENERATING, IDLE, STAGE, Chunk, Context
-from harness.execution.faults import caught_warnings, kind_of
+from harness.execution.faults import caught_warnings
 from harness.execution.guards import GLOBAL_GENERATORS, DrawWatch, checksum, isolate
 from harness.execution.program import Block, Harvest, Program, Shared
 from harness.exhibits import Curve, Surface, panels

@@ -1,6 +1,5 @@
 """Exceptions and warnings from the user's code, as text."""
 
-import re
 import sys
 import traceback
 import warnings
@@ -14,12 +13,6 @@ from harness.execution.program import Fault, Frame
 from harness.usercode.origin import HARNESS, owner_of_path
 
 MAX_MESSAGE, MAX_FRAMES = 2000, 8
-_NUMBER = re.compile(r"\s*(?:[-+]?\d[\w.+-]*[\s,\])]*)+")  # or several, as in an array
-
-
-def kind_of(message: str) -> str:
-    """What messages have in common when they differ only in their numbers."""
-    return _NUMBER.sub("#", message.partition("\n")[0])[:200]
 
 
 def fault_of(error: BaseException) -> Fault:

@@ -7,8 +7,7 @@ from time import monotonic
 import numpy as np
 
 from harness.design import describe
-from harness.errors import IncompleteRun
-from harness.execution.faults import kind_of
+from harness.errors import IncompleteRun, kind_of
 from harness.execution.program import Fault, Harvest, Outcome
 from harness.rows import Failure, Rows
 from harness.run.progress import say
