@@ -1,4 +1,4 @@
-"""The model y = f(x) + g(z) + noise of van de Geer and Muro: truths, sampler, methods and losses."""
+"""Van de Geer and Muro's y = f(x) + g(z) + noise: truths, sampler, methods and losses."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from harness import Curve, Exhibit, Streams, batched
 Array = NDArray[np.float64]
 Pair = Sequence[Component]  # the estimates of f and of g
 
-SCENARIOS = {"rho": [0.2, 0.8], "snr": [0.5, 7]}
+SCENARIOS: dict[str, Sequence[float]] = {"rho": [0.2, 0.8], "snr": [0.5, 7]}
 LABELS = {
     "rho": "correlation",
     "snr": "SNR",
@@ -123,7 +123,7 @@ class SplineSample(Sample):
     def __init__(self, sample: Sample) -> None:
         super().__init__(**vars(sample))
         size = paper_basis_size(self.y.shape[1])
-        self.design = AdditiveDesign([self.x, self.z], DERIVATIVES, size)
+        self.design = AdditiveDesign.of([self.x, self.z], DERIVATIVES, size)
         # The harness sizes stacks by this; counting the bases too would leave them tiny.
         self.nbytes = 5 * self.y.nbytes
 

@@ -88,7 +88,9 @@ def assemble(blocks: Array, functions: NDArray[np.intp]) -> Array:
     samples, size = len(blocks), functions[-1, -1] + 1
     entry = (functions[:, :, None] * size + functions[:, None]).ravel()
     target = np.arange(samples)[:, None] * size**2 + entry
-    return np.bincount(target.ravel(), blocks.ravel()).reshape(samples, size, size)
+    matrices = np.zeros((samples, size, size))
+    np.add.at(matrices.ravel(), target.ravel(), blocks.ravel())
+    return matrices
 
 
 @cache

@@ -1,7 +1,6 @@
 """The bases of an additive model, which any number of responses and penalties can share."""
 
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Literal, Self
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from estimators._input import Array
 from estimators.additive.gcv import PenaltySearch
-from estimators.additive.results import AdditiveFit
+from estimators.additive.results import AdditiveFit, Component
 from estimators.additive.system import System, consecutive
 from estimators.additive.term import Term
 
@@ -22,22 +21,20 @@ CONSTANT_RIDGE = 1e-10
 
 
 class AdditiveDesign:
-    """The part of `fit_additive` that depends on the covariates alone. It checks no input.
+    """The part of `fit_additive` that depends on the covariates alone. It checks no input."""
 
-    `covariates` each have axes (sample, row), and any ties at the same ranks in every sample.
-    """
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self.terms = terms
 
-    def __init__(
-        self, covariates: Sequence[Array], derivatives: Sequence[int], basis_size: int
-    ) -> None:
+    @classmethod
+    def of(cls, covariates: Iterable[Array], derivatives: Iterable[int], basis_size: int) -> Self:
+        """`covariates` have axes (sample, row), and any ties at the same ranks in every sample."""
         pairs = zip(covariates, derivatives, strict=True)
-        self.terms = [Term(x, derivative, basis_size) for x, derivative in pairs]
+        return cls([Term(x, derivative, basis_size) for x, derivative in pairs])
 
-    def only(self, covariate: int) -> Self:
+    def only(self, covariate: int) -> "AdditiveDesign":
         """The design of one covariate, sharing its basis with this one."""
-        design = copy(self)
-        design.__dict__ = {"terms": [self.terms[covariate]]}
-        return design
+        return AdditiveDesign([self.terms[covariate]])
 
     def fit(self, y: Array, penalties: ArrayLike | None, level: Level) -> AdditiveFit:
         """Fit `y` (sample, row), with the arguments of `fit_additive`."""
@@ -52,14 +49,29 @@ class AdditiveDesign:
         else:
             weights = np.full((len(y), len(self.terms)), penalties, float)
         solution = system.solve(weights, b)
-        coefficients = [solution[:, block] for block in system.blocks]
         if level == "centre":
-            constants, intercept = np.zeros(weights.shape), mean
-        else:
-            constants, intercept = self._share_level(mean, coefficients, weights), np.zeros(len(y))
-        solution[:, [block.start for block in system.blocks]] = constants
-        components = tuple(map(Term.component, self.terms, coefficients))
-        return AdditiveFit(components, intercept, weights)
+            return AdditiveFit(self.components(solution, 0), mean, weights)
+        # At the minimum, weight_j * integral(f_j) equals the mean residual for every j.
+        offsets = self.offsets(solution)
+        give = 1 / (weights * np.column_stack([term.integrals[:, 0] for term in self.terms]))
+        residual = (mean + offsets.sum(axis=1)) / (1 + give.sum(axis=1))
+        components = self.components(solution, residual[:, None] * give - offsets)
+        return AdditiveFit(components, np.zeros(len(y)), weights)
+
+    def components(self, solution: Array, means: Array | float) -> tuple[Component, ...]:
+        """The functions in a `solution` (sample, column), moved to `means` (sample, term)."""
+        coefficients = solution.copy()
+        coefficients[:, [block.start for block in self.blocks]] = means
+        return tuple(term.component(coefficients[:, block]) for block, term in self._placed())
+
+    def offsets(self, solution: Array) -> Array:
+        """Each function's mean over its range, less its mean over the sample: (sample, term)."""
+        return np.column_stack(
+            [
+                np.vecdot(term.integrals[:, 1:], solution[:, block][:, 1:]) / term.integrals[:, 0]
+                for block, term in self._placed()
+            ]
+        )
 
     def system(self, level: Level) -> System:
         """The quadratic form of the criterion."""
@@ -67,26 +79,24 @@ class AdditiveDesign:
         return System(self._gram, penalties)
 
     @cached_property
+    def blocks(self) -> list[slice]:
+        """Each term's columns in the system."""
+        return consecutive([term.size for term in self.terms])
+
+    def _placed(self) -> Iterator[tuple[slice, Term]]:
+        return zip(self.blocks, self.terms, strict=True)
+
+    @cached_property
     def _gram(self) -> Array:
-        blocks = consecutive([term.size for term in self.terms])
-        gram = np.empty((len(self.terms[0].gram), blocks[-1].stop, blocks[-1].stop))
-        placed = list(zip(blocks, self.terms, strict=True))
-        for block, term in placed:
+        size = self.blocks[-1].stop
+        gram = np.empty((len(self.terms[0].gram), size, size))
+        for block, term in self._placed():
             gram[:, block, block] = term.gram
             gram[:, block.start, block.start] += CONSTANT_RIDGE
-        for (rows, first), (columns, second) in combinations(placed, 2):
+        for (rows, first), (columns, second) in combinations(self._placed(), 2):
             gram[:, rows, columns] = cross = first.cross(second)
             gram[:, columns, rows] = cross.mT
         return gram
-
-    def _share_level(self, mean: Array, coefficients: list[Array], weights: Array) -> Array:
-        """The constants (sample, term) that make weight_j * integral(f_j) the mean residual."""
-        lengths = np.column_stack([term.integrals[:, 0] for term in self.terms])
-        pairs = zip(self.terms, coefficients, strict=True)
-        areas = np.column_stack([np.vecdot(t.integrals[:, 1:], c[:, 1:]) for t, c in pairs])
-        offsets, give = areas / lengths, 1 / (weights * lengths)
-        residual = (mean + offsets.sum(axis=1)) / (1 + give.sum(axis=1))
-        return residual[:, None] * give - offsets
 
 
 def _moderate_penalty(term: Term, level: Level) -> Array:

@@ -52,7 +52,7 @@ def fit_additive(
     _check_level(level)
     fits = {}
     for batch in _batches(_check_distinct(covariates, stacked, size), size):
-        design = AdditiveDesign(list(covariates[:, batch]), orders, size)
+        design = AdditiveDesign.of(covariates[:, batch], orders, size)
         fit = design.fit(response[batch], weights, level)
         fits.update({sample: fit[i] for i, sample in enumerate(batch)})
     return stack_fits([fits[sample] for sample in sorted(fits)]) if stacked else fits[0]
@@ -80,9 +80,8 @@ def fit_additive_tv(
     _check_distinct(covariates, stacked, size, splines=count - 1)
     fits = []
     for sample, values in enumerate(response):
-        *others, z = covariates[:, sample]
-        smooth = AdditiveDesign([x[None] for x in others], orders, size) if others else None
-        fits.append(fit_steps(smooth, z, values, weights, level))
+        smooth = AdditiveDesign.of(covariates[:-1, [sample]], orders, size)
+        fits.append(fit_steps(smooth, covariates[-1, sample], values, weights, level))
     return stack_fits(fits) if stacked else fits[0]
 
 
@@ -153,7 +152,7 @@ def _check_splines(
 def _check_penalties(penalties: ArrayLike, count: int, level: Level) -> Array:
     weights = _one_each(penalties, "penalties", count)
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"penalties must be finite and not negative, but they are {penalties}.")
+        raise ValueError(f"penalties must be finite and not negative, but they are {weights}.")
     if level == "ridge" and not weights.all():
         raise ValueError('With level="ridge" the penalties share out the level, so none may be 0.')
     return weights
@@ -167,5 +166,5 @@ def _check_level(level: str) -> None:
 def _one_each(values: ArrayLike, name: str, count: int) -> Array:
     array = as_floats(values, name)
     if array.shape not in ((), (count,)):
-        raise ValueError(f"{name} must be one number or a list of {count}, not {values}.")
+        raise ValueError(f"{name} must be one number or a list of {count}, not {array}.")
     return np.full(count, array)

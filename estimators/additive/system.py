@@ -63,11 +63,11 @@ class System:
         matrix = self.gram.copy()
         for block, penalty, weight in zip(self.blocks, self.penalties, weights.T, strict=True):
             matrix[:, block, block] += weight[:, None, None] * penalty.matrix
-        stiff = (diagonal(matrix) > STIFF * diagonal(self.gram)).any(axis=1)
+        stiff = np.flatnonzero(np.any(diagonal(matrix) > STIFF * diagonal(self.gram), axis=1))
         diagonal(matrix)[stiff] *= 1 + SHIFT
         lower = _cholesky(matrix)
         for _ in range(PASSES):
-            if not stiff.any():
+            if not stiff.size:
                 break
             inverse = invert(lower[stiff])
             root = self[stiff].whitened_root(weights[stiff], inverse)
@@ -75,8 +75,8 @@ class System:
             rough = ~(abs(matrix - np.eye(matrix.shape[1])).max(axis=(1, 2)) < WHITE)
             diagonal(matrix)[rough] *= 1 + SHIFT
             lower[stiff] = lower[stiff] @ _cholesky(matrix)
-            stiff[stiff] = rough
-        if stiff.any() or not (diagonal(lower) ** 2 > UNDETERMINED * diagonal(self.gram)).all():
+            stiff = stiff[rough]
+        if stiff.size or not (diagonal(lower) ** 2 > UNDETERMINED * diagonal(self.gram)).all():
             raise _undetermined()
         return lower
 

@@ -18,77 +18,79 @@ ROUNDS = 1000
 
 
 def fit_steps(
-    smooth: AdditiveDesign | None, z: Array, y: Array, penalties: Array, level: Level
+    smooth: AdditiveDesign, z: Array, y: Array, penalties: Array, level: Level
 ) -> AdditiveFit:
-    """Fit one sample: `z` and `y` have axes (row,), and `smooth` is a stack of one or absent."""
+    """Fit one sample: `z` and `y` have axes (row,), and `smooth` is a stack of one."""
     values, rank = np.unique(z, return_inverse=True)
-    mean = y.mean()
-    basis, whiten = _whitened_basis(smooth, penalties[:-1], level, len(y))
-    starts, heights = _minimise(basis, whiten, rank, y - mean, penalties[-1])
+    basis, to_columns, to_splines = _whitened_basis(smooth, penalties[:-1], level, len(y))
+    starts, heights, c = _minimise(basis, to_splines, rank, y - y.mean(), penalties[-1])
 
-    rest = y - np.repeat(heights, np.diff(starts, append=len(values)))[rank]
     components: list[Component] = []
-    if smooth is not None:
-        # The steps carry the level. Under the ridge that leaves each spline with integral zero.
-        components = [f[0] for f in smooth.fit(rest[None] - mean, penalties[:-1], level).components]
-    heights += np.mean(rest - sum(f.fitted for f in components))
-    fitted = np.repeat(heights, np.diff(starts, append=len(values)))[rank]
-    intercept = fitted.mean() if level == "centre" else np.float64(0)
+    if smooth.terms:
+        # The steps carry the level, so the ridge leaves each spline with integral zero.
+        solution = (to_columns @ c)[None]
+        means = 0 if level == "centre" else -smooth.offsets(solution)
+        components = [f[0] for f in smooth.components(solution, means)]
+    stairs = heights[np.searchsorted(starts, rank, side="right") - 1]
+    lift = np.mean(y - stairs - sum(f.fitted for f in components))
+    intercept = lift + stairs.mean() if level == "centre" else 0.0
     breaks = np.r_[values[0], (values[starts[1:] - 1] + values[starts[1:]]) / 2, values[-1]]
-    steps = Component(fitted - intercept, breaks, heights[:, None] - intercept)
-    return AdditiveFit((*components, steps), intercept, penalties)
+    steps = Component(stairs + (lift - intercept), breaks, heights[:, None] + (lift - intercept))
+    return AdditiveFit((*components, steps), np.array(intercept)[()], penalties)
 
 
 def _whitened_basis(
-    smooth: AdditiveDesign | None, weights: Array, level: Level, rows: int
-) -> tuple[sparse.csr_array, Array]:
-    """The B-splines (row, function), and a change of basis that makes gram + penalty = I."""
-    if smooth is None:
-        return sparse.csr_array((rows, 0)), np.empty((0, 0))
-    system = smooth.system(level)
-    inverse = invert(system.factor(weights[None]))[0]
-    bases, changes = [], []
-    for term, block in zip(smooth.terms, system.blocks, strict=True):
-        table = term.values()
-        points, order = table.shape[2:]
-        values = table.reshape(-1, order)[term.slot[0]].ravel()
-        functions = term.functions[term.slot[0] // points].ravel()
-        bases.append(sparse.csr_array((values, functions, order * np.arange(rows + 1))))
-        changes.append(term.columns[0] @ inverse.T[block])
-    return sparse.hstack(bases, format="csr"), np.concatenate(changes)
+    smooth: AdditiveDesign, weights: Array, level: Level, rows: int
+) -> tuple[sparse.csr_array, Array, Array]:
+    """The B-splines (row, function), and coordinates in which the splines' gram + penalty is I.
+
+    The two matrices take such coordinates to the design's columns and to the B-splines.
+    """
+    if not smooth.terms:
+        return sparse.csr_array((rows, 0)), np.empty((0, 0)), np.empty((0, 0))
+    to_columns = invert(smooth.system(level).factor(weights[None]))[0].T
+    bases, to_splines = [], []
+    for term, block in zip(smooth.terms, smooth.blocks, strict=True):
+        run, point = np.unravel_index(term.slot[0], term.row.shape[1:])
+        values, functions = term.values()[0, run, point], term.functions[run]
+        starts = np.arange(0, values.size + 1, values.shape[1])
+        bases.append(sparse.csr_array((values.ravel(), functions.ravel(), starts)))
+        to_splines.append(term.columns[0] @ to_columns[block])
+    return sparse.hstack(bases, format="csr"), to_columns, np.concatenate(to_splines)
 
 
 def _minimise(
-    basis: sparse.csr_array, whiten: Array, rank: Indices, y: Array, penalty: float
-) -> tuple[Indices, Array]:
-    """The steps' first ranks and heights. `rank` (row,) numbers the distinct values of z."""
+    basis: sparse.csr_array, to_splines: Array, rank: Indices, y: Array, penalty: float
+) -> tuple[Indices, Array, Array]:
+    """The steps' first ranks and heights, and the splines' whitened coordinates.
+
+    `rank` (row,) numbers the distinct values of z. Tied rows are pooled from the start.
+    """
     rows = len(y)
     pool = sparse.csr_array((np.full(rows, 1 / rows), (rank, np.arange(rows))))
     share, response, pooled = pool.sum(axis=1), pool @ y, pool @ basis
-    b = whiten.T @ (basis.T @ y) / rows
-    slack = 1e-10 * (penalty + y.std())
-    starts, signs, heights = np.zeros(1, np.intp), np.zeros(1), np.zeros(1)
+    b = (y @ basis) @ to_splines / rows
+    slack = 1e-10 * y.std()
+    ranks = np.arange(len(share))
+    starts, signs, heights = ranks[:1], np.zeros(1), np.zeros(1)
     for _ in range(ROUNDS):
-        lengths = np.diff(starts, append=len(share))
-        merge = sparse.csr_array(
-            (np.ones(len(share)), np.arange(len(share)), np.r_[starts, len(share)])
-        )
-        sums = np.column_stack([merge @ share, merge @ response, (merge @ pooled) @ whiten])
+        merge = sparse.csr_array((np.ones(len(ranks)), ranks, np.append(starts, len(ranks))))
+        sums = np.column_stack([merge @ share, merge @ response, (merge @ pooled) @ to_splines])
         kept, heights, c = _descend(sums, b, signs * penalty, heights)
         starts, signs = starts[kept], signs[kept]
 
         # Raising all steps from a rank on lowers the mean square at the rate `pull`. At the optimum
         # that is at most the penalty in size, and equal to it at the jumps.
-        lengths = np.diff(starts, append=len(share))
-        stairs = np.repeat(heights, lengths)
-        pull = 2 * np.cumsum((response - share * stairs - pooled @ (whiten @ c))[::-1])[::-1]
+        lengths = np.diff(starts, append=len(ranks))
+        stairs = heights.repeat(lengths)
+        pull = 2 * np.cumsum((response - share * stairs - pooled @ (to_splines @ c))[::-1])[::-1]
         pull[starts] = 0
-        worst = np.repeat(np.maximum.reduceat(abs(pull), starts), lengths)
+        worst = np.maximum.reduceat(abs(pull), starts).repeat(lengths)
         new = np.flatnonzero((abs(pull) == worst) & (worst > penalty + slack))
         if not new.size:
-            return starts, heights
-        order = np.argsort(np.r_[starts, new])
-        starts, signs = np.r_[starts, new][order], np.r_[signs, np.sign(pull[new])][order]
+            return starts, heights, c
+        order = np.argsort(np.append(starts, new))
+        starts, signs = np.append(starts, new)[order], np.append(signs, np.sign(pull[new]))[order]
         heights = stairs[starts]
     raise FitError("The total-variation fit did not converge.")
 
@@ -109,7 +111,7 @@ def _descend(sums: Array, b: Array, slopes: Array, heights: Array) -> tuple[Indi
         share, basis = sums[:, 0], sums[:, 2:]
         alone = (sums[:, 1] + np.diff(slopes, append=0) / 2) / share
         means = basis / share[:, None]
-        c = np.linalg.solve(identity - basis.T @ means, b - alone @ basis)
+        c: Array = np.linalg.solve(identity - basis.T @ means, b - alone @ basis)
         target = alone - means @ c
         now, then = np.diff(heights), np.diff(target)
         wrong = np.flatnonzero(then * slopes[1:] < 0)

@@ -40,6 +40,6 @@ study = Study(
     baseline="paper",
     exhibits=[additive.curves(peak, [500, 1000, 5000])],
     labels=additive.LABELS,
-    replicates=400,
+    replicates=600,
     seed=1,
 )

@@ -28,14 +28,14 @@ study = Study(
         "Theorem 3.1 of van de Geer and Muro in its own scaling, with the penalties beside the "
         "mean squared residual, and with g(z) = sin(2πz) in place of the paper's narrow peak."
     ),
-    grid={**additive.SCENARIOS, "n": [1000, 1500, 2000, 3000, 5000]},
+    grid={**additive.SCENARIOS, "n": [250, 500, 1000, 2000, 4000, 8000]},
     generate=generate,
     methods={"joint": joint, "oracle": oracle},
     score=additive.losses,
     rates=[Rate("mse_f", -6 / 7), Rate("mse_g", -4 / 5)],
     baseline="oracle",
-    exhibits=[additive.curves(wave, [1000, 5000])],
+    exhibits=[additive.curves(wave, [250, 1000, 8000])],
     labels=additive.LABELS,
-    replicates=2000,
+    replicates=1000,
     seed=1,
 )

@@ -50,6 +50,6 @@ study = Study(
     baseline="oracle",
     exhibits=[additive.curves(steps, [500, 2000, 8000])],
     labels=additive.LABELS,
-    replicates=200,
+    replicates=300,
     seed=1,
 )
