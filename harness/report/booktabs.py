@@ -1,16 +1,12 @@
 """Tables as LaTeX that stays within the text width and, if long, breaks across pages."""
 
 import re
-from dataclasses import replace
-from itertools import groupby
 
 from harness.report.escaping import latex
-from harness.report.table import Column, Table
+from harness.report.table import GAP, LINE, PAGE_ROWS, Column, Table, length
 
-LINE = 92  # the characters of \small type that fit 16 cm
-GAP = 2  # between columns, likewise
-LONGEST_ENTRY = 30  # longer text wraps
-SHORTEST_WRAP = 12
+BREAK = "\N{ZERO WIDTH SPACE}"
+PIECE = re.compile(r"[^_/]{1,8}[_/]*|.")
 
 PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[hmargin=2.5cm,vmargin=2cm]{geometry}
@@ -22,7 +18,7 @@ PREAMBLE = r"""\documentclass[a4paper]{article}
   \IfFileExists{lmodern.sty}{\usepackage{lmodern}\usepackage[T1]{fontenc}}{}
 \fi
 \setlength{\LTcapwidth}{\linewidth}
-\extrafloats{500}
+\extrafloats{100}
 """
 
 
@@ -34,95 +30,67 @@ def document(names: list[str]) -> str:
 
 def booktabs(table: Table) -> str:
     """One environment, or several that repeat the keys if the columns are too many."""
-    return "\n".join(
-        _environment(
-            replace(table, columns=columns),
-            r"\caption{Continued.}"
-            if number
-            else f"\\caption{{{_breakable(table.caption)}}}\\label{{tab:{table.name}}}",
-        )
-        for number, columns in enumerate(_parts(table))
-    )
+    first, *others = table.parts()
+    environments = [
+        _environment(first, rf"\caption{{{_text(table.caption)}}}\label{{tab:{table.name}}}")
+    ]
+    environments += [_environment(part, r"\caption{Continued.}") for part in others]
+    return "\\addtocounter{table}{-1}\n".join(environments)
 
 
 def _environment(table: Table, caption: str) -> str:
     columns = [*table.keys, *table.columns]
-    widths = [_width(column) for column in columns]
-    squeeze = min(1.0, (LINE - GAP * len(columns)) / sum(widths))
-    wraps = [
-        _longest(column) > width * squeeze for column, width in zip(columns, widths, strict=True)
-    ]
-    shares = [width * squeeze / LINE for width in widths]
-    spec = "".join(_paragraph(s) if wrap else "l" for s, wrap in zip(shares, wraps, strict=True))
-    head = [r"\toprule", *_group_headings(table, shares)]
-    head += [_row([_breakable(column.title) for column in columns]), r"\midrule"]
+    widths = _widths(columns)
+    sized = list(zip(columns, widths, strict=True))
+    spec = "".join("l" if column.longest <= width else _paragraph(width) for column, width in sized)
+    head = [r"\toprule", *_group_headings(table, widths)]
+    head += [_row([_text(column.title) for column in columns]), r"\midrule"]
     body = []
     for row in table.rows():
-        texts = [
-            f"\\textbf{{{_breakable(t)}}}" if bold else _breakable(t) for t, bold in row.places
-        ]
+        texts = [rf"\textbf{{{_text(text)}}}" if bold else _text(text) for text, bold in row.places]
         body += [r"\addlinespace"] * row.opens_group + [_row(texts)]
+    heights = [[length(text) // (width + 1) + 1 for text in c.texts] for c, width in sized]
     setting = r"\small\setlength{\tabcolsep}{4pt}"
-    lines_high = sum(
-        max(len(str(entry)) // width + 1 for entry, width in zip(entries, widths, strict=True))
-        for entries in zip(*(column.entries for column in columns), strict=True)
-    )
-    if table.long or lines_high > 50:
-        lines = [f"{{{setting}", f"\\begin{{longtable}}{{@{{}}{spec}@{{}}}}", caption + r"\\"]
+    if sum(map(max, zip(*heights, strict=True))) > PAGE_ROWS:
+        lines = [f"{{{setting}", rf"\begin{{longtable}}{{@{{}}{spec}@{{}}}}", caption + r"\\"]
         lines += [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
         lines += [*body, r"\end{longtable}}"]
     else:
         lines = [r"\begin{table}[htbp]", caption, rf"\medskip\centering{setting}"]
-        lines += [f"\\begin{{tabular}}{{@{{}}{spec}@{{}}}}", *head, *body, r"\bottomrule"]
+        lines += [rf"\begin{{tabular}}{{@{{}}{spec}@{{}}}}", *head, *body, r"\bottomrule"]
         lines += [r"\end{tabular}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 
-def _group_headings(table: Table, shares: list[float]) -> list[str]:
+def _widths(columns: list[Column]) -> list[float]:
+    """Each column's characters: what it needs, and a share of the rest if it has to wrap."""
+    room, needed = LINE - GAP * len(columns), sum(column.width for column in columns)
+    if needed > room:
+        return [column.width * room / needed for column in columns]
+    lacking = sum(column.longest for column in columns) - needed
+    share = min((room - needed) / lacking, 1) if lacking else 0
+    return [column.width + share * (column.longest - column.width) for column in columns]
+
+
+def _group_headings(table: Table, widths: list[float]) -> list[str]:
     cells, rules, first = [], [], 0
     for title, span in table.groups():
-        share = sum(shares[first : first + span])
-        spec = _paragraph(share) if len(title) > share * LINE + GAP * (span - 1) else "l"
-        cells.append(f"\\multicolumn{{{span}}}{{{spec}}}{{{_breakable(title)}}}")
-        rules += [f"\\cmidrule(lr){{{first + 1}-{first + span}}}"] * bool(title)
+        width = sum(widths[first : first + span]) + GAP * (span - 1)
+        spec = _paragraph(width) if length(title) > width else "l"
+        cells.append(rf"\multicolumn{{{span}}}{{{spec}}}{{{_text(title)}}}")
+        rules += [rf"\cmidrule(l){{{first + 1}-{first + span}}}"] * bool(title)
         first += span
     return [_row(cells), "".join(rules)] if cells else []
 
 
-def _parts(table: Table) -> list[list[Column]]:
-    """The columns in sets that fit beside the keys, with each group kept together."""
-    room = LINE - sum(_width(key) + GAP for key in table.keys)
-    parts: list[list[Column]] = [[]]
-    for _, run in groupby(table.columns, lambda column: column.group or id(column)):
-        group = list(run)
-        if parts[-1] and sum(_width(column) + GAP for column in parts[-1] + group) > room:
-            parts.append([])
-        parts[-1] += group
-    return parts
+def _paragraph(width: float) -> str:
+    return rf">{{\raggedright\arraybackslash}}p{{{width / LINE:.3f}\linewidth}}"
 
 
-def _width(column: Column) -> int:
-    """The characters that a column is given. Its title wraps sooner than its entries."""
-    entries = min(max(map(len, column.texts())), LONGEST_ENTRY)
-    return max(entries, min(len(column.title), SHORTEST_WRAP), 1)
-
-
-def _longest(column: Column) -> int:
-    return max(map(len, [column.title, *column.texts()]))
-
-
-def _paragraph(share: float) -> str:
-    return f">{{\\raggedright\\arraybackslash}}p{{{share:.3f}\\linewidth}}"
-
-
-def _breakable(text: str) -> str:
+def _text(text: str) -> str:
     """Escaped text in which a line may also end inside a long name."""
-    marked = re.sub(
-        rf"[!-~]{{{SHORTEST_WRAP + 3},}}",
-        lambda word: "\N{ZERO WIDTH SPACE}".join(re.findall(r"[^_/]{1,10}[_/]*|.", word[0])),
-        text,
-    )
-    return latex(marked).replace("\N{ZERO WIDTH SPACE}", r"\allowbreak{}")
+    marked = re.sub(r"[^\s×]{14,}", lambda word: BREAK.join(PIECE.findall(word[0])), text)
+    return latex(marked).replace(BREAK, r"\allowbreak{}")
 
 
 def _row(cells: list[str]) -> str:

@@ -161,7 +161,7 @@ def _without_errors(column: Column) -> Column:
 
 
 def _width(column: Column, most: int) -> int:
-    entries = min(max(map(cell_len, column.texts()), default=0), most)
+    entries = min(max(map(cell_len, column.texts), default=0), most)
     return max(entries, min(cell_len(column.title), WIDEST_NAME))
 
 

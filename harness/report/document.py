@@ -8,9 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -65,7 +63,7 @@ def contents(view: View) -> Iterator[str | Plot | Table]:
         yield from plots.of_estimand(view, estimand)
         yield tables.measures(view, estimand, view.cells)
     for metric in view.metrics:
-        yield view.label(metric)
+        yield f"Mean {view.label(metric)}"
         yield from plots.of_metric(view, metric)
         yield from tables.minima(view, metric)
         yield from tables.references(view, metric)
@@ -82,7 +80,7 @@ def all_figures(results: "Results") -> dict[str, Figure]:
 
 
 def write(results: "Results", folder: Path) -> Path:
-    old = claim(folder)
+    claim(folder)  # a refusal should come before the work
     view = View(results)
     files: dict[str, bytes] = {}
     sections: list[Section] = []
@@ -115,7 +113,7 @@ def write(results: "Results", folder: Path) -> Path:
         "provenance": findings.provenance(view),
     }
     files |= {page: render(page, **values).encode() for page in ("report.md", "index.html")}
-    replace_files(folder, old, files)
+    replace_files(folder, files)
     return folder / "index.html"
 
 
@@ -146,9 +144,10 @@ def _csv(table: pa.Table) -> bytes:
 def _png(figure: Figure) -> bytes:
     """A palette image, a quarter the size of a true-colour one."""
     figure.set_dpi(DPI)
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    pixels = io.BytesIO()
+    figure.savefig(pixels, format="rgba", dpi=DPI)
+    size = figure.canvas.get_width_height()
+    image = Image.frombytes("RGB", size, pixels.getvalue(), "raw", "RGBX")
     image = image.quantize(128, Image.Quantize.FASTOCTREE)
     # The paper comes out averaged with its palest neighbours; make it white again.
     image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])

@@ -48,13 +48,12 @@ def size(view: View) -> str:
 
 def findings(view: View) -> list[Finding]:
     found = [Finding(f"Slope of {f.subject}", list(_rates(view, f))) for f in view.families]
-    for metric in view.metrics:
-        sentences = [*_winners(view, metric), *_minima(view, metric), *_agreement(view, metric)]
-        found.append(Finding(f"Mean {view.label(metric)}", sentences))
     for estimand in view.results.estimands:
-        found.append(
-            Finding(f"Estimates of {view.estimand(estimand)}", [*_nominal(view, estimand)])
-        )
+        found.append(Finding(f"Estimates of {view.estimand(estimand)}", _nominal(view, estimand)))
+    for metric in view.metrics:
+        sentences = [*_winners(view, metric), *_minima(view, metric)] or _extent(view, metric)
+        sentences += _agreement(view, metric)
+        found.append(Finding(f"Mean {view.label(metric)}", sentences))
     failed = list(_failures(view))
     found.append(Finding("Failures", failed or ["No replicate failed."], bool(failed)))
     found.append(Finding("Precision", list(_cautions(view)), warning=True))
@@ -102,11 +101,8 @@ def _rates(view: View, family: Family) -> Iterator[str]:
         if alike := [fit for fit in fits if fit.verdict == verdict]:
             claimed = theory(alike[0]) if len({fit.theory for fit in alike}) == 1 else "rate"
             yield f"{words} the claimed {claimed}{_which(view, family, alike)}: {_slopes(alike)}."
-    if unclaimed := _by_method(fit for fit in fits if fit.verdict is None):
-        told = [f"{_slopes(own)} for {method}" for method, own in unclaimed.items()]
-        if len(told) > MOST_NAMED:
-            told = [_slopes([fit for own in unclaimed.values() for fit in own])]
-        yield f"With no rate claimed: {'; '.join(told)}."
+    if unclaimed := _ranges((f.method, *f.slope[:2]) for f in fits if f.verdict is None):
+        yield f"With no rate claimed: {unclaimed}."
     if unfitted := [fit for fit in family.fits if math.isnan(fit.slope.value)]:
         yield f"No slope could be fitted{_which(view, family, unfitted)}."
     if bent := [fit for fit in fits if fit.bends]:
@@ -189,19 +185,31 @@ def _agreement(view: View, metric: str) -> Iterator[str]:
             yield f"Against {count(len(stated), 'value')} ({label}), {' and '.join(parts)}."
 
 
-def _nominal(view: View, estimand: str) -> Iterator[str]:
-    """The range of each method's bias and coverage over the cells."""
-    performance = view.results.performance(estimand)
-    for measure in (name for name in ("bias", "coverage") if name in view.measures(estimand)):
-        values = defaultdict(list)
-        for (_, method), found in performance.items():
-            if measure in found and math.isfinite(found[measure].value):
-                values[method].append(found[measure][:2])
-        if len(values) > MOST_NAMED:
-            ranges = f"{_range([v for each in values.values() for v in each])} over all methods"
-        else:
-            ranges = "; ".join(f"{_range(each)} for {method}" for method, each in values.items())
-        yield f"The {measure} is {ranges}."
+def _extent(view: View, metric: str) -> list[str]:
+    """Where no method can be said to win, the range of each one's means."""
+    summaries = view.results.summaries(metric)
+    ranges = _ranges((method, each.mean, each.mcse) for (_, method), each in summaries.items())
+    return [f"{ranges}."] * bool(ranges)
+
+
+def _nominal(view: View, estimand: str) -> list[str]:
+    performance = view.results.performance(estimand).items()
+    ranges = {
+        name: _ranges((key[1], *each[name][:2]) for key, each in performance if name in each)
+        for name in ("bias", "coverage")
+    }
+    return [f"{name.capitalize()}: {words}." for name, words in ranges.items() if words]
+
+
+def _ranges(values: Iterable[tuple[str, float, float]]) -> str:
+    """From (method, value, error) in every cell, the range of each method's values."""
+    found = defaultdict(list)
+    for method, value, error in values:
+        if math.isfinite(value):
+            found[method].append((value, error))
+    if len(found) > MOST_NAMED:
+        return f"{_range([pair for own in found.values() for pair in own])} over all methods"
+    return "; ".join(f"{_range(own)} for {method}" for method, own in found.items())
 
 
 def _failures(view: View) -> Iterator[str]:

@@ -19,8 +19,9 @@ def claim(folder: Path) -> set[str]:
     return set()
 
 
-def replace_files(folder: Path, old: set[str], new: dict[str, bytes]) -> None:
+def replace_files(folder: Path, new: dict[str, bytes]) -> None:
     """Write the new files and remove the old ones that they leave over."""
+    old = claim(folder)
     for name in new.keys() - old:
         if (folder / name).exists():
             raise StudyError(f"{folder / name} is not the report's own file; move it elsewhere.")

@@ -2,16 +2,24 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from functools import cached_property
+from itertools import groupby, repeat
+from string import ascii_uppercase
 from typing import NamedTuple, Self
 
 from harness.report.escaping import line, markdown, spreadsheet
 from harness.report.rounding import PAD, Number
 
 PAGE_ROWS = 40  # a longer table runs over pages, or scrolls
+# Widths are in digits.
+LINE = 96  # 16 cm of LaTeX's \small type, and about the page's column
+GAP = 2  # between columns
+LONGEST_ENTRY, LONGEST_TITLE = 26, 12  # longer text may wrap
+_WIDTHS = dict.fromkeys(" .,()[]fijlrt", 0.7) | dict.fromkeys(f"{ascii_uppercase}mw−×<>=%", 1.5)
 
 
 class Entry(NamedTuple):
@@ -39,6 +47,24 @@ class Column:
     def heading(self) -> str:
         return f"{self.group}: {self.title}" if self.group else self.title
 
+    @cached_property
+    def longest(self) -> int:
+        return max(length(self.title), self._longest_entry)
+
+    @cached_property
+    def _longest_entry(self) -> int:
+        bold = any(entry.bold for entry in self.entries)  # which is set wider
+        return max(map(length, set(self.texts)), default=0) + 2 * bold
+
+    @cached_property
+    def width(self) -> int:
+        """The least width that it should have. Numbers do not wrap, and titles do so first."""
+        entries = self._longest_entry
+        if not any(isinstance(entry.content, Number) for entry in self.entries):
+            entries = min(entries, LONGEST_ENTRY)
+        return max(entries, min(length(self.title), LONGEST_TITLE), 1)
+
+    @cached_property
     def texts(self) -> list[str]:
         """The entries, padded so that a column of numbers lines up on their decimal points."""
         texts = [line(entry) for entry in self.entries]
@@ -80,9 +106,9 @@ class Table:
 
     def rows(self) -> list[Row]:
         """Leading keys that repeat the row above are blank, unless that may be out of sight."""
-        keys = [column.texts() for column in self.keys]
+        keys = [column.texts for column in self.keys]
         values = [
-            list(zip(column.texts(), (entry.bold for entry in column.entries), strict=True))
+            list(zip(column.texts, (entry.bold for entry in column.entries), strict=True))
             for column in self.columns
         ]
         repeats = [0] * len(self)
@@ -98,6 +124,16 @@ class Table:
             )
             for i in range(len(self))
         ]
+
+    def parts(self) -> list[Self]:
+        """The table cut into as few as fit the line, each with all the keys."""
+        room = LINE - sum(key.width + GAP for key in self.keys)
+        parts: list[list[Column]] = [[]]
+        for column in self.columns:
+            if parts[-1] and sum(each.width + GAP for each in (*parts[-1], column)) > room:
+                parts.append([])
+            parts[-1].append(column)
+        return [replace(self, columns=columns) for columns in parts]
 
     def take(self, rows: Sequence[int]) -> Self:
         keys, columns = (
@@ -137,6 +173,11 @@ class Table:
             }
             found += [[f"{column.heading} {k}", *each] for k, each in extras.items() if any(each)]
         return csv_text(zip(*found, strict=True))
+
+
+def length(text: str) -> int:
+    """About how many digits wide a text is set."""
+    return math.ceil(sum(map(_WIDTHS.get, text, repeat(1))))
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

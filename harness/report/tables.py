@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from harness.analysis.names import part
 from harness.analysis.records import Comparison, Fit
+from harness.errors import kind_of
 from harness.report.escaping import line
 from harness.report.layout import spread, text
 from harness.report.rounding import Number, fixed, interval, rounded
@@ -114,16 +116,17 @@ def rates(view: View, family: Family) -> Table:
 def measures(view: View, estimand: str, cells: Sequence[int]) -> Table:
     performance = view.results.performance(estimand)
     keys = [(c, m) for c in cells for m in view.design.methods if (c, m) in performance]
-    columns: list[Column] = []
-    for name in view.measures(estimand):
-        entries = []
-        for key in keys:
-            measure = performance[key].get(name)
-            # Failures are counted once, beside the first measure.
-            failed = view.results.attempted[key] - measure.ok if measure and not columns else 0
-            entries.append(Entry(rounded(*measure[:2]) if measure else "", failed=failed))
-        columns.append(Column(MEASURES[name], entries))
-    columns = columns or [Column.of("Bias", [Number("")] * len(keys))]
+    assessed = [performance[key] for key in keys]
+    columns = [
+        Column.of(
+            MEASURES[name],
+            (rounded(*found[name][:2]) if name in found else "" for found in assessed),
+        )
+        for name in view.measures(estimand)
+    ]
+    summaries = view.results.summaries(part(estimand, "estimate"))
+    if not columns or any(summaries[key].failed for key in keys):
+        columns.insert(0, Column.of("Failed", (Number(str(summaries[k].failed)) for k in keys)))
     caption = f"How well each method estimates {view.estimand(estimand)}."
     return _table(f"{estimand} measures", caption, by_method(view, keys), columns)
 
@@ -131,7 +134,7 @@ def measures(view: View, estimand: str, cells: Sequence[int]) -> Table:
 def failures(view: View) -> Iterator[Table]:
     kinds = defaultdict(list)
     for failure in view.results.failures:
-        kinds[failure.method, failure.status, failure.error].append(failure)
+        kinds[failure.method, failure.status, kind_of(failure.error)].append(failure)
     ranked = sorted(kinds.values(), key=lambda kind: -sum(each.count for each in kind))
     if shown := ranked[:PAGE_ROWS]:
         firsts = [kind[0] for kind in shown]
@@ -139,12 +142,11 @@ def failures(view: View) -> Iterator[Table]:
             ", ".join(filter(None, [view.name(f.cell), f"replicate {f.first}"])) for f in firsts
         )
         columns = [
-            Column.of("Status", (first.status for first in firsts)),
             Column.of("Count", (Number(str(sum(f.count for f in kind))) for kind in shown)),
             Column.of("Message", (_cut(first.error) for first in firsts)),
             Column.of("First seen", places),
         ]
-        caption = "Failed replicates, by method and message."
+        caption = "Failed replicates, by method and kind, each with the message of its first."
         if len(ranked) > len(shown):
             caption += f" These are the commonest {len(shown)} of {len(ranked):,} kinds."
         yield Table("failures", caption, [Column.of("Method", (f.method for f in firsts))], columns)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 MEASURES = {
     "bias": "Bias",
-    "empirical_se": "Empirical SE",
     "coverage": "Coverage",
+    "empirical_se": "Empirical SE",
     "mse": "MSE",
     "model_se": "Model SE",
     "rejection": "Rejection",

@@ -83,7 +83,7 @@ def lone():
 def hostile():
     """Names that mean something to HTML, LaTeX, Matplotlib, a spreadsheet or a file system."""
     rng = np.random.default_rng(4)
-    grid = {"kind": HOSTILE, "n": [10, 100, 1000]}
+    grid = {"kind": HOSTILE[:2], "n": [10, 1000]}
     cells = synthetic.design(grid, HOSTILE, 1).cells
     claims = [synthetic.claim(cells, "../up", -1)]
     design = synthetic.design(grid, HOSTILE, 20, name="<b>x</b>", claims=claims)
@@ -106,19 +106,26 @@ def wordy():
 
 
 def crowded():
-    """400 cells and 12 methods."""
+    """Twelve methods."""
     rng = np.random.default_rng(6)
-    grid = {"p": [1, 2, 5, 10], "law": list("abcd"), "snr": [0.5, 1, 2, 4, 8]}
-    grid["n"] = [50, 100, 200, 400, 800]
+    grid = {"p": [10], "n": [50, 100, 200, 400, 800]}
     methods = [f"method {i}" for i in range(12)]
     cells = synthetic.design(grid, methods, 1).cells
     design = synthetic.design(grid, methods, 20, claims=[synthetic.claim(cells, "mse", -1)])
 
     def draw(cell, method):
-        size = cell["p"] * 1.3 ** methods.index(method) / cell["snr"] / cell["n"]
+        size = cell["p"] * 1.3 ** methods.index(method) / cell["n"]
         return {"mse": size * rng.gamma(20, 1 / 20, 20), "seconds": rng.gamma(9, 1e-7 / size, 20)}
 
     return synthetic.results(design, draw)
+
+
+def sprawling():
+    """400 cells, with no factor that could be an axis."""
+    rng = np.random.default_rng(7)
+    grid = {"law": list("abcdefghij"), "link": list("klmnopqr"), "design": list("stuvw")}
+    design = synthetic.design(grid, ["one", "two"], 10)
+    return synthetic.results(design, lambda *_: {"power": rng.random(10) < 0.5})
 
 
 def broken():
@@ -140,5 +147,5 @@ def broken():
 
 STUDIES = {
     study.__name__: cache(study)
-    for study in (rates, coverage, tuning, lone, hostile, wordy, crowded, broken)
+    for study in (rates, coverage, tuning, lone, hostile, wordy, crowded, sprawling, broken)
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.names import part
 from harness.report.plots import boxes, curves, heat, intervals, loops, rates
 from harness.report.plots.drawings import exhibits
 from harness.report.plots.sheet import MOST_PANELS, Plot
@@ -26,7 +27,9 @@ def of_metric(view: View, metric: str) -> Iterator[Plot]:
         if len(view.cells) > 2 * MOST_PANELS:
             yield from loops.nested_means(view, metric)
     yield from rates.local_slopes(view, metric)
-    if view.results.has_replicates(metric):
+    # An estimand's errors have box plots of their own, which those of its squares would repeat.
+    squares = {part(estimand, "mse") for estimand in view.results.estimands}
+    if view.results.has_replicates(metric) and metric not in squares:
         yield from boxes.of_metric(view, metric)
     yield from (curves if view.axis else intervals).paired(view, metric)
     if metric in view.results.losses and view.results.has_replicates(metric):

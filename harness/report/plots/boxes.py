@@ -50,8 +50,8 @@ def _box_plots(view: View, name: str, label: str, samples: dict[Key, Array]) -> 
         return
     caption = (
         f"Box plots of {label}. Boxes hold the quartiles and the median, and whiskers "
-        "reach the 5th and 95th centiles. Dots sample the values beyond, with the most extreme; "
-        "on a logarithmic axis, the large ones only."
+        "reach the 5th and 95th centiles. Dots sample the values beyond (on a logarithmic axis, "
+        "the large ones), and a cross stands for any that are off the scale."
     )
 
     def boxes_of(cells: Sequence[int]) -> tuple[Boxes, Scale]:
@@ -110,11 +110,11 @@ def _representative(view: View, cells: list[int], most: int) -> list[int]:
 
 
 def _box(sample: Array) -> Box | None:
-    ordered = np.sort(sample[np.isfinite(sample)])
-    if not len(ordered):
+    values = sample[np.isfinite(sample)]
+    if not len(values):
         return None
-    quantiles = np.quantile(ordered, QUANTILES)
-    tails = ordered[ordered < quantiles[0]], ordered[ordered > quantiles[-1]]
+    quantiles = np.quantile(values, QUANTILES, overwrite_input=True)
+    tails = np.sort(values[values < quantiles[0]]), np.sort(values[values > quantiles[-1]])
     return Box(quantiles, *(tail[spread(range(len(tail)), MOST_DOTS)] for tail in tails))
 
 
@@ -130,6 +130,9 @@ def _draw(
 ) -> None:
     """Every shape is worked out lying, as (values, places), and turned if it is to stand."""
     turn = slice(None, None, -1 if upright else 1)
+    # Far values would flatten the boxes on a linear axis, so it stops two whiskers' spans out.
+    ends = [end for box in boxes.values() for end in box.quantiles[[0, -1]]] or [0]
+    reach = 2 * np.ptp(ends) if scale == "linear" and np.ptp(ends) else np.inf
     half = min(0.32 / len(methods), 0.22)
     for method in methods:
         own = {i + dodge(methods, method): boxes.get((c, method)) for i, c in enumerate(cells)}
@@ -145,8 +148,12 @@ def _draw(
         medians = strokes(median, places - half, places + half)[::-1]
         panel.plot(*medians[turn], color=tone, linewidth=1.2, solid_capstyle="butt")
         tails = [b.above if scale == "log" else np.append(b.below, b.above) for b in found.values()]
-        dots = np.concatenate(tails), np.repeat(places, [len(tail) for tail in tails])
-        panel.plot(*dots[turn], "o", color=tone, markersize=1.3, alpha=0.7)
+        values = np.concatenate(tails)
+        shown = values.clip(min(ends) - reach, max(ends) + reach)
+        dots = np.array([shown, np.repeat(places, [len(tail) for tail in tails])])[turn]
+        panel.plot(*dots[:, shown == values], "o", color=tone, markersize=1.3, alpha=0.7)
+        if (shown != values).any():
+            panel.plot(*dots[:, shown != values], "x", color=tone, markeredgewidth=0.6)
 
 
 def _filled(tone: str) -> dict:

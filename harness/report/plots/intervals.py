@@ -18,14 +18,14 @@ from harness.report.plots.marks import (
     scale_for,
     strokes,
 )
-from harness.report.plots.sheet import MOST_PANELS, Plot, Sheet, paged, share_range
+from harness.report.plots.sheet import Plot, Sheet, paged, share_range
 from harness.report.plots.style import GREY, INK, THEORY, colour, key, look
 from harness.report.view import MEASURES, View
 from harness.rows import Key
 
 NOMINAL = 0.95
 TARGETS = {"bias": 0.0, "empirical_se": 0.0, "mse": 0.0, "coverage": NOMINAL}
-ZIP_LINES = 200
+ZIP_LINES, ZIP_PANELS, ZIP_RANKED = 200, 18, 200_000
 
 
 def means(view: View, metric: str) -> Iterator[Plot]:
@@ -109,7 +109,7 @@ def zips(view: View, estimand: str) -> Iterator[Plot]:
         keys = [(cell, method) for cell in shown for method in methods]
         titles = [view.name(cell) for cell, _ in keys]
         columns = min({1: 3, 2: 4}.get(len(methods), len(methods)), 4, len(keys))
-        sheet = Sheet(titles, columns=columns, height=80 if len(keys) > 8 else None)
+        sheet = Sheet(titles, columns=columns, height=min(105, 350 * columns / len(keys)))
         for panel, notes, each in zip(sheet.panels, sheet.notes, keys, strict=True):
             own = colour(view.design, each[1])
             notes.append((each[1], own))
@@ -128,7 +128,7 @@ def zips(view: View, estimand: str) -> Iterator[Plot]:
         "ones start at the dashed line. Each panel gives the coverage, and shows "
         f"at most {ZIP_LINES}, at evenly spaced ranks."
     )
-    size = max(MOST_PANELS // max(len(methods), 1), 1)
+    size = max(ZIP_PANELS // max(len(methods), 1), 1)
     return paged(f"{estimand} zip", caption, cells, draw, size=size, noun="cells")
 
 
@@ -150,7 +150,9 @@ def _dots(
 
 def _zip(panel: Axes, found: Estimates, own_colour: str) -> None:
     assert found.lower is not None and found.upper is not None
-    error, low, high = (each - found.truth for each in (found.estimate, found.lower, found.upper))
+    some = slice(ZIP_RANKED)  # replicates are exchangeable, and more would not change the picture
+    ends = found.estimate, found.lower, found.upper
+    error, low, high = (each[some] - found.truth[some] for each in ends)
     usable = np.isfinite(error) & np.isfinite(low) & np.isfinite(high)
     error, low, high = error[usable], low[usable], high[usable]
     misses = (low > 0) | (high < 0)

@@ -26,7 +26,7 @@ from harness.report.plots.ticks import Labels, number_ticks, visible
 T = TypeVar("T")
 WIDTH = 454  # 16 cm, a paper's text width
 LEADING = 1.3 * FONT_SIZE
-MARGIN, GAP, TICK = 4, 12, 6
+MARGIN, GAP, TICK = 4, 12, 7
 MOST_PANELS = 12  # in one figure
 MOST_PAGES = 8  # of a metric's main figure
 
@@ -101,7 +101,10 @@ class Sheet:
                 boxes[bars[number]] = (lefts[-1] + width + GAP, depth, 7, height)
             depth += height + TICK + LEADING + 7
         xlabel = wrap(xlabel, lefts[-1] + width - lefts[0])
-        middle = ((lefts[0] + lefts[-1] + width) / 2, (boxes[self.panels[0]][1] + depth - 23) / 2)
+        middle = (
+            (lefts[0] + lefts[-1] + width) / 2,
+            (boxes[self.panels[0]][1] + depth - TICK - LEADING - 7) / 2,
+        )
         texts.append((middle[0], depth - 6, xlabel, {"ha": "center"}))
         texts.append((MARGIN, middle[1], ylabel, {"va": "center", "rotation": 90, "ma": "center"}))
         self._place(boxes, texts, depth - 6 + tall(xlabel) + self.footer + MARGIN)

@@ -50,7 +50,7 @@ SETTINGS = {
             "labelcolor": INK,
             "major.size": 2.5,
             "major.width": 0.6,
-            "major.pad": 2,
+            "major.pad": 3,
         }.items()
     },
 }
