@@ -48,9 +48,9 @@ def as_stack(values: ArrayLike, name: str, *, ndim: int) -> tuple[Array, bool]:
     return stack, stacked
 
 
-def first_row(bad: NDArray[np.bool_], name: str, stacked: bool) -> str:
+def first_row(bad: ArrayLike, name: str, stacked: bool) -> str:
     """Name the first marked row, as the subject of a sentence. `bad` has axes (sample, row)."""
-    sample, row = np.unravel_index(np.argmax(bad), bad.shape)
+    sample, row = np.unravel_index(np.argmax(bad), np.shape(bad))
     return f"Row {row} (counting from 0) of {f'{name}[{sample}]' if stacked else name}"
 
 

@@ -27,25 +27,26 @@ class Chain:
         self.rule = rule
         self.dimension, self.count, _ = log_factors.shape
         logs = log_factors.reshape(self.dimension, self.count, rule.panels, ORDER)
-        peaks = np.maximum(logs.max(axis=-1), LOG_ZERO)
+        peaks = _panel_maxima(logs)
+        self._units = np.empty_like(peaks)  # logarithms, with axes (coordinate, sample, panel)
         shifts = np.empty_like(peaks)
-        self._conversions = []
-        unit = np.zeros_like(peaks[0])
-        for i, peak in enumerate(peaks):
-            previous, unit = unit, np.maximum.accumulate(unit + peak, axis=-1)
-            if i < self.dimension - 1:
-                self._conversions.append(_conversion(unit))
-            else:
-                unit = unit[:, -1:]  # the last integral is not cumulative, so one unit serves
-            shifts[i] = np.minimum(previous - unit, -peak)
+        previous: Array | float = 0.0
+        for peak, unit, shift in zip(peaks, self._units, shifts, strict=True):
+            np.maximum.accumulate(previous + peak, axis=-1, out=unit)
+            np.minimum(previous - unit, -peak, out=shift)
+            previous = unit
+        log_unit = self._units[-1, :, -1:]  # the last integral is not cumulative: one unit serves
+        shifts[-1] += self._units[-1] - log_unit
 
         # masses[i] is g_i times the rule's weights; heads[i] has x_1 .. x_(i-1) integrated out.
-        self.masses = np.exp(logs + shifts[..., None]).reshape(log_factors.shape) * rule.weights
+        self.masses = (logs + shifts[..., None]).reshape(log_factors.shape)
+        np.exp(self.masses, out=self.masses)
+        self.masses *= rule.weights
         self._heads = [self.masses[0]]
         for i in range(1, self.dimension):
             self._heads.append(self.masses[i] * self._below(i - 1, self._heads[-1]))
         self._total = self._heads[-1].sum(axis=-1, keepdims=True)
-        self.log_mass = (np.log(self._total) + unit)[:, 0]
+        self.log_mass = (np.log(self._total) + log_unit)[:, 0]
 
     @cached_property
     def marginals(self) -> Array:
@@ -90,25 +91,38 @@ class Chain:
         """For each i, the integral over x_(i+1) .. x_d given x_i, divided by the whole mass."""
         tails = [1 / self._total]
         for i in reversed(range(self.dimension - 1)):
-            following = self.masses[i + 1] * tails[0]
-            tails.insert(0, _cumulate(following, share_below().T, self._conversions[i].mT))
+            tails.insert(0, self._above(i, self.masses[i + 1] * tails[0]))
         return tails
 
     def _below(self, i: int, masses: Array) -> Array:
         """Integrate over x_i from 0 to each node. The axes are (..., sample, node)."""
-        return _cumulate(masses, share_below(), self._conversions[i])
+        sums = masses.reshape(-1, ORDER) @ share_below()
+        if self.rule.panels > 1:
+            sums += _other_panels(masses, self._conversions[i])
+        return sums.reshape(masses.shape)
+
+    def _above(self, i: int, masses: Array) -> Array:
+        """Integrate over x_(i+1) from each node to 1, which is the transpose of `_below`."""
+        sums = masses.reshape(-1, ORDER) @ share_below().T
+        if self.rule.panels > 1:
+            sums += _other_panels(masses, self._conversions[i].mT)
+        return sums.reshape(masses.shape)
+
+    @cached_property
+    def _conversions(self) -> Array:
+        """What panel a's unit is worth in a later panel b, with axes (coordinate, sample, a, b)."""
+        units, panel = self._units[:-1], np.arange(self.rule.panels)
+        ratios = units[..., :, None] - units[..., None, :]
+        return np.exp(np.minimum(ratios, 0)) * (panel[:, None] < panel)
 
 
-def _conversion(unit: Array) -> Array:
-    """What one of panel a's units is worth in a later panel b, with axes (sample, a, b)."""
-    panel = np.arange(unit.shape[-1])
-    return np.exp(np.where(panel[:, None] < panel, unit[:, :, None] - unit[:, None], -np.inf))
+def _other_panels(masses: Array, conversions: Array) -> Array:
+    """What each panel receives from the totals of the others, as one column."""
+    totals = masses.reshape(-1, ORDER) @ np.ones(ORDER)
+    return (totals.reshape(*masses.shape[:-1], 1, -1) @ conversions).reshape(-1, 1)
 
 
-def _cumulate(masses: Array, shares: Array, conversion: Array) -> Array:
-    """At each node, add up the `shares` of its own panel and the converted totals of the others."""
-    panels = masses.reshape(-1, ORDER)
-    totals = (panels @ np.ones(ORDER)).reshape(*masses.shape[:-1], 1, -1)
-    sums = panels @ shares
-    sums += (totals @ conversion).reshape(-1, 1)
-    return sums.reshape(masses.shape)
+def _panel_maxima(logs: Array) -> Array:
+    """The maxima along the last axis. On so short an axis, `max` is six times slower than this."""
+    maxima = np.maximum.reduceat(logs.ravel(), np.arange(0, logs.size, ORDER))
+    return np.maximum(maxima, LOG_ZERO).reshape(logs.shape[:-1])

@@ -24,7 +24,7 @@ def per_coordinate(degrees: Degrees, dimension: int) -> tuple[int, ...]:
 
 
 def balanced_degree(n: int, smoothness: float, constant: float = 1) -> int:
-    """floor(constant * n^(1 / (2 smoothness + 1))), which balances bias and variance (Remark 3.4)."""
+    """floor(constant * n^(1 / (2 smoothness + 1))), the degree of Remark 3.4."""
     power = 2 * Fraction(str(smoothness)) + 1
     nearest = round(constant * n ** (1 / power))
     # In floating point 16384^(1/7) falls just short of 4, so exact arithmetic has the last word.

@@ -15,7 +15,6 @@ from estimators.density.quadrature import Rule
 from estimators.density.support import Density, Support, unit_columns, which_sample
 
 NORMAL_IQR = 1.3489795003921634
-UNDERFLOW = 1e-290  # a smaller sum of kernels is computed again in logarithms
 NARROWEST = 1e-3  # bandwidth, as a share of the support
 PANEL_BANDWIDTHS = 8  # a panel of this many bandwidths integrates a Gaussian to about 1e-13
 
@@ -48,14 +47,13 @@ class KernelDensity(Density):
     def log_sums_on_grid(self, nodes: Array) -> Array:
         """log of the sum of the kernels on a tensor grid: the log-density up to a constant.
 
-        The grid has `nodes` on each axis, so it leaves the simplex. The result has axes ([sample,] node_1,
-        ..., node_d).
+        The grid has `nodes` on each axis, so it leaves the simplex. The result has axes
+        ([sample,] node_1, ..., node_d).
         """
         fits = self.stack()
-        sums = _sums_on_grid(nodes, fits.centres, fits.widths)
-        underflow = sums < UNDERFLOW
-        logs = np.log(np.maximum(sums, UNDERFLOW, out=sums), out=sums)
-        for s in np.flatnonzero(underflow.reshape(len(sums), -1).any(axis=1)):
+        logs = _log_sums_on_grid(nodes, fits.centres, fits.widths)
+        underflow = np.isneginf(logs)
+        for s in np.flatnonzero(underflow.reshape(len(logs), -1).any(axis=1)):
             far = nodes[np.array(underflow[s].nonzero())]
             logs[s, underflow[s]] = _log_sums(far, fits.centres[s], fits.widths[s])
         return logs.reshape(self.shape[:-1] + logs.shape[1:])
@@ -98,28 +96,40 @@ def fit_kernel(
 
 
 def _quartile_range(columns: Array) -> Array:
-    """Along the last axis, by linear interpolation. A sort is several times faster than quantile."""
+    """Along the last axis, by linear interpolation. Sorting is much faster than `quantile`."""
     ordered = np.sort(columns, axis=-1)
     below, fraction = np.divmod(np.array([1, 3]) * (ordered.shape[-1] - 1), 4)
     lower, upper = ordered[..., below], ordered[..., below + 1]
     return np.diff(lower + (upper - lower) * fraction / 4)[..., 0]
 
 
-def _sums_on_grid(nodes: Array, centres: Array, widths: Array) -> Array:
-    """Sum over the rows the product of each coordinate's kernels, by matrix products."""
+def _log_sums_on_grid(nodes: Array, centres: Array, widths: Array) -> Array:
+    """log of the sum of a stack's kernels, by matrix products; -inf where these underflow."""
     count, dimension, n = centres.shape
-    # As a quadratic in t, -(t - centre)^2 / (2 width^2) is a matrix product instead of three passes.
-    scaled_powers = np.vander(nodes, 3) * [1, -2, 1] * (-0.5 / widths**2)[..., None, None]
-    coefficients = np.stack([np.ones_like(centres), centres, centres**2], axis=2)
+    scales = -0.5 / widths[..., None] ** 2
+    # Dividing each node's kernels by a bound on them keeps far nodes from underflowing.
+    nearest = np.clip(nodes, centres.min(axis=2)[..., None], centres.max(axis=2)[..., None])
+    bounds = scales * (nodes - nearest) ** 2
+    # As a quadratic in the centre, the exponent takes one matrix product instead of three passes.
+    quadratics = np.vander(nodes, 3) * [1, -2, 1] * scales[..., None]
+    quadratics[..., 0] -= bounds
+    powers = np.stack([np.ones_like(centres), centres, centres**2], axis=2)
+
     sums = np.zeros((count, len(nodes) ** (dimension - 1), len(nodes)))
     for part in chunks(count, n * sum(sums.shape[1:])):
-        for rows in chunks(n, min(sum(sums.shape[1:]), 512)):
-            kernels = scaled_powers[part] @ coefficients[part, ..., rows]
+        for rows in chunks(n, min(sum(sums.shape[1:]), 1024)):
+            kernels = quadratics[part] @ powers[part, ..., rows]
             first, *middle, last = np.exp(kernels, out=kernels).swapaxes(0, 1)
             for factor in middle:  # all have axes (sample, node, row)
                 first = (first[:, :, None] * factor[:, None]).reshape(len(last), -1, last.shape[2])
             sums[part] += first @ last.mT
-    return sums.reshape(count, *[len(nodes)] * dimension)
+
+    sums[sums < 1e-290] = 0  # too close to underflow to be exact
+    with np.errstate(divide="ignore"):
+        logs = np.log(sums, out=sums)
+    for i in range(dimension):
+        logs.reshape(count, len(nodes) ** i, len(nodes), -1)[...] += bounds[:, i, None, :, None]
+    return logs.reshape(count, *[len(nodes)] * dimension)
 
 
 def _log_sums(columns: Array, centres: Array, widths: Array) -> Array:

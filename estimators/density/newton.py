@@ -17,7 +17,7 @@ from estimators.density.quadrature import Rule, finer_rules
 
 Rows = NDArray[np.intp]
 
-LAST_GAIN = 1e-11  # the step that promises less is the last, and leaves an error of this order
+LAST_GAIN = 1e-10  # the step that promises less is the last, and leaves an error of this order
 AGREEMENT = 1e-10  # between the values on two rules
 MOST_TRIALS = 150
 SHORTEST_STEP = 1e-7
@@ -48,6 +48,8 @@ def maximise(objective: Objective, start: Array) -> tuple[Array, Array, Rows]:
     panels = np.zeros(len(start), dtype=np.intp)
     for rule, finer in pairwise(finer_rules()):
         pending = np.flatnonzero(np.isnan(maxima))
+        if not pending.size:
+            break
         panels[pending] = finer.panels
         for part in chunks(len(pending), len(rule.nodes) * start.shape[1] // 2):
             rows = pending[part]
@@ -63,7 +65,7 @@ def maximise(objective: Objective, start: Array) -> tuple[Array, Array, Rows]:
 def solve_each(matrices: Array, sides: Array) -> Array:
     """`numpy.linalg.solve`, but a singular matrix gives NaN instead of stopping its whole stack."""
     try:
-        return np.linalg.solve(matrices, sides)
+        return np.asarray(np.linalg.solve(matrices, sides))
     except np.linalg.LinAlgError:
         regular = np.isfinite(np.linalg.slogdet(matrices).logabsdet)
         solutions = np.full_like(sides, np.nan)

@@ -83,7 +83,7 @@ def _centre() -> Array:
 
 
 def _posterior(moments: Array, n: int, sd: Array) -> Likelihood:
-    """The log-posterior over n. The prior's mean adds a linear term, as a shift of moments would."""
+    """The log-posterior over n. The prior's mean acts as a shift of the moments."""
     return Likelihood(moments + _centre() / (n * sd), 1 / (n * sd**2))
 
 

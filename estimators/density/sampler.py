@@ -16,6 +16,7 @@ from estimators.density.quadrature import Rule, graded_rule
 
 CELLS = 2**15
 BUCKETS = 2**16
+NEAR_ZERO = np.geomspace(1e-12, 1e-4, 15)  # more breaks, since log F bends ever faster towards 0
 
 
 class Sampler:
@@ -26,7 +27,7 @@ class Sampler:
     """
 
     def __init__(self, log_factors: Callable[[Array], Array], rule: Rule) -> None:
-        panels = rule.joined(graded_rule(128))
+        panels = rule.joined(graded_rule(128)).joined(Rule(NEAR_ZERO))
         fractions = np.linspace(0, 1, CELLS // panels.panels, endpoint=False)
         self._edges = np.unique(np.r_[panels.place(fractions).ravel(), 1])
         self._widths = np.diff(self._edges)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,7 +40,7 @@ def unit_columns(x: ArrayLike, support: Support) -> tuple[Array, bool]:
     return (columns - low) / (high - low), stacked
 
 
-def which_sample(failed: NDArray[np.bool_], stacked: bool) -> str:
+def which_sample(failed: ArrayLike, stacked: bool) -> str:
     """Name the first sample that failed, for a message."""
     return f"x[{np.argmax(failed)}]" if stacked else "x"
 
@@ -92,7 +92,7 @@ class Density(ABC):
 
     def _select(self, index: int | slice | NDArray[np.intp] | None) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: value for name, value in values.items() if isinstance(value, NUMPY_TYPES)}
+        arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, NUMPY_TYPES)}
         return replace(self, **{name: value[index] for name, value in arrays.items()})
 
 

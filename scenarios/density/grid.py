@@ -16,12 +16,13 @@ from estimators.density.chunks import chunks
 from estimators.density.quadrature import gauss, graded_rule, interpolation, to_legendre
 from scenarios.density.truth import Array, Truth
 
-ORDERS = (16, 20, 24, 28, 32, 36, 40, 44, 48, 56, 64, 72, 84, 96, 128, 160, 224, 320, 448, 640)
+ORDERS = (*range(20, 48, 4), 48, 56, 64, 72, 84, 96, 128, 160, 224, 320, 448, 640, 896, 1280)
 MOST_NODES = 48**4
 
-# Calibrated on the paper's models against far finer grids; tests/density/test_losses.py checks them.
-NODES_PER_DIGIT = 0.46  # the first grid's order, times the smallest bandwidth
+# Calibrated on the paper's models against far finer grids, as tests/density/test_losses.py checks.
+NODES_PER_DIGIT = 0.38  # the first grid's order, times the smallest bandwidth
 KINK_ERROR = 20
+EVENNESS = 0.9
 
 
 def kernel_losses(fits: KernelDensity, truth: Truth, tolerance: float) -> tuple[Array, Array]:
@@ -52,7 +53,7 @@ def kernel_losses(fits: KernelDensity, truth: Truth, tolerance: float) -> tuple[
 def _on_grid(fits: KernelDensity, truth: Truth, order: int) -> tuple[Array, Array, Array]:
     """Both losses with `order` nodes per axis, and an estimate of the quadrature error in KL."""
     count, dimension = fits.shape
-    logs = fits.log_sums_on_grid(gauss(order)[0]).reshape(count, -1)
+    logs = fits.log_sums_on_grid(_spread(gauss(order)[0])).reshape(count, -1)
     volume = _weights(_uniform(dimension), order) / factorial(dimension)
     probability = _weights(truth, order)
     sums = np.exp(logs)
@@ -61,6 +62,16 @@ def _on_grid(fits: KernelDensity, truth: Truth, order: int) -> tuple[Array, Arra
     overlap, square = np.vecdot(sums, probability) / mass, np.vecdot(sums**2, volume) / mass**2
     error = _error(logs, np.abs(probability), order, dimension)
     return kl, truth.squared_norm - 2 * overlap + square, error
+
+
+def _spread(s: Array) -> Array:
+    """Kosloff and Tal-Ezer's map of [0, 1], which evens out Gauss nodes: a fifth fewer suffice."""
+    return (1 + np.arcsin(EVENNESS * (2 * s - 1)) / np.arcsin(EVENNESS)) / 2
+
+
+def _gather(t: Array) -> Array:
+    """The inverse of `_spread`."""
+    return (1 + np.sin(np.arcsin(EVENNESS) * (2 * t - 1)) / EVENNESS) / 2
 
 
 def _error(logs: Array, weights: Array, order: int, dimension: int) -> Array:
@@ -99,7 +110,7 @@ def _weights(truth: Truth, order: int) -> Array:
     """The truth's mean of each node's interpolating polynomial, over the flattened grid."""
     rule = truth.rule.joined(graded_rule(ceil(order / 12)))
     chain = Chain(rule, truth.logs(rule.nodes)[:, None])
-    polynomials = interpolation(order, rule.nodes)
+    polynomials = interpolation(order, _gather(rule.nodes))
     others = [polynomials] * (chain.dimension - 1)
     parts = chunks(order, len(rule.nodes) * order ** (chain.dimension - 2))
     return np.concatenate([chain.product_means([polynomials[p], *others]) for p in parts]).ravel()

@@ -43,7 +43,8 @@ def maximum_entropy(marginals: Sequence[Margin]) -> Truth:
     values = np.exp(_evaluate(densities, rule.nodes))
     hazards = [_Hazard(rule, *pair) for pair in pairwise(values)]
     for i, hazard in enumerate(hazards):
-        if hazard.gap(rule.nodes).min() < -1e-7:
+        gap = hazard.gap(rule.nodes)
+        if gap.min() < -1e-7 or gap.max() < 1e-7:
             raise ValueError(
                 f"Marginals {i} and {i + 1} (counting from 0) cannot be ordered: the distribution "
                 "function of the first must lie above that of the second throughout."
@@ -94,7 +95,7 @@ def _entropy_factors(densities: Sequence[LogDensity], hazards: list[_Hazard], t:
 
 
 def _hazard_rule(densities: Sequence[LogDensity]) -> Rule:
-    """A rule for all marginals that halves its panels towards the ends, where hazards have poles."""
+    """A rule for all marginals, whose panels halve towards the ends, where hazards have poles."""
     ends = NARROWEST_PANEL * 2.0 ** np.arange(35)
     breaks = [np.linspace(0, 1, 129), ends, 1 - ends]
     for i, density in enumerate(densities):

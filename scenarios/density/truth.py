@@ -59,8 +59,7 @@ class Truth(Density):
     @cached_property
     def chain(self) -> Chain:
         """The density on its own rule, as a stack of one."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            chain = Chain(self.rule, self.logs(self.rule.nodes)[:, None])
+        chain = self._integrate()
         if not chain.log_mass[0] > -1e20:
             raise ValueError("These margins put no mass on 0 <= x_1 <= ... <= x_d <= 1.")
         if not _is_resolved(chain):
@@ -89,9 +88,9 @@ class Truth(Density):
     @cached_property
     def squared_norm(self) -> float:
         """The integral of f^2, which is NaN at a pole too strong for it to be computed."""
-        chain = Chain(self.rule, 2 * self.logs(self.rule.nodes)[:, None])
-        norm = np.exp(chain.log_mass[0] - 2 * self.chain.log_mass[0])
-        return float(norm) if _is_resolved(chain) else np.nan
+        square = Truth(lambda t: 2 * self.logs(t))._integrate()
+        norm = np.exp(square.log_mass[0] - 2 * self.chain.log_mass[0])
+        return float(norm) if _is_resolved(square) else np.nan
 
     def moments(self, degree: int) -> Array:
         """The mean of each phi_(i,k) up to this degree, with axes (coordinate, k)."""
@@ -122,28 +121,36 @@ class Truth(Density):
         terms = [self.logs(column)[i] for i, column in enumerate(columns)]
         return np.sum(terms, axis=0) - self.chain.log_mass[0]
 
+    def _integrate(self) -> Chain:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return Chain(self.rule, self.logs(self.rule.nodes)[:, None])
+
     def _rough_panels(self, rule: Rule) -> NDArray[np.bool_]:
-        """Where interpolating some g_i between the nodes could misplace `PANEL_ERROR` of mass."""
+        """Where interpolating some g_i or g_i log g_i could misplace `PANEL_ERROR` of mass."""
         # Probes next to a panel's ends see a jump that lies beyond its outermost nodes.
         fractions = np.linspace(1e-9, 1 - 1e-9, ORDER // 2)
-        probes = np.minimum(rule.place(fractions), np.nextafter(1, 0))
-        at_probes = self.logs(probes.ravel()).reshape(-1, *probes.shape)
-        at_nodes = self.logs(rule.nodes).reshape(-1, rule.panels, ORDER)
-        both = np.concatenate([at_nodes, at_probes], axis=-1)
+        points = np.c_[rule.nodes.reshape(-1, ORDER), rule.place(fractions)]
+        logs = self.logs(np.minimum(points.ravel(), np.nextafter(1, 0))).reshape(-1, *points.shape)
+        zero = np.isneginf(logs)  # axes (coordinate, panel, node or probe)
         with np.errstate(all="ignore"):
-            chain = Chain(rule, at_nodes.reshape(len(both), 1, -1))
-            peaks = both.max(axis=-1, keepdims=True)
-            factors = np.exp(at_nodes - peaks)
-            misfit = np.abs(factors @ interpolation(ORDER, fractions) - np.exp(at_probes - peaks))
-            # The mass that a node would have if its factor were at the panel's peak.
-            leverage = np.abs(chain.marginals.reshape(factors.shape) / factors)
-            error = misfit.max(axis=-1) * np.where(factors > 0, leverage, 0).sum(axis=-1)
-        zero = np.isneginf(both)
+            chain = Chain(rule, logs[..., :ORDER].reshape(len(logs), 1, -1))
+            logs -= logs.max(axis=-1, keepdims=True)
+            factors = np.exp(logs)
+            curves = np.stack([factors, np.where(zero, 0, factors * logs)])
+            interpolated = curves[..., :ORDER] @ interpolation(ORDER, fractions)
+            misfit = np.abs(interpolated - curves[..., ORDER:]).max(axis=(0, -1))
+            # The mass that a panel would have if its factor were at its peak throughout.
+            ratios = chain.marginals.reshape(len(logs), -1, ORDER) / factors[..., :ORDER]
+            leverage = np.abs(np.where(factors[..., :ORDER] > 0, ratios, 0)).sum(axis=-1)
+            too_large = misfit * leverage > PANEL_ERROR
+        # In a very narrow panel the points themselves are rounded, and halving only adds noise.
+        widths = np.diff(rule.breaks)
+        rounding = (widths < 1e-5) & (misfit * widths < 1e-14)
         support_ends = zero.any(axis=-1) & ~zero.all(axis=-1)
-        return (support_ends | (error > PANEL_ERROR)).any(axis=0)
+        return (support_ends | (too_large & ~rounding)).any(axis=0)
 
 
 def _is_resolved(chain: Chain) -> bool:
-    """Whether the panels that are too narrow to halve hold a negligible part of an integral."""
-    narrowest = np.repeat(np.diff(chain.rule.breaks) <= NARROWEST_PANEL, ORDER)
-    return bool(np.abs(chain.marginals[..., narrowest]).sum() < 1e-5)
+    """Whether the narrowest panels, which miss about 2% of a pole, hold little of an integral."""
+    narrowest = np.repeat(np.diff(chain.rule.breaks) <= 4 * NARROWEST_PANEL, ORDER)
+    return bool(np.abs(chain.marginals[..., narrowest]).sum() < 2e-4)

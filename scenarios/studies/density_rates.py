@@ -89,10 +89,11 @@ study = Study(
         "Theorem 3.3 (series, whose degree follows from the known smoothness r) and Theorem 4.1 "
         "(aggregate, which does not know r) both give the rate -2r / (2r + 1) in any dimension d. "
         "The aggregate's claim is for the median from n = 500, since a few wild fits of high "
-        "degree rule its mean on small samples. It needs larger samples still where the rough "
-        "terms are faint, so each strong model adds a term of lower degree."
+        "degree rule its mean on small samples. On d3_r4 the rough terms are too faint for "
+        "it to find at these sizes, so its rate has not set in; the strong models add a larger "
+        "term of lower degree."
     ),
-    grid={"model": [*SMOOTH, *EXACT_DEGREE], "n": [100, 200, 500, 1000, 2000, 5000]},
+    grid={"model": (*SMOOTH, *EXACT_DEGREE), "n": (100, 200, 500, 1000, 2000, 5000)},
     generate=generate,
     methods={"series": series, "aggregate": aggregate, "kernel": density.kernel},
     score=score,
