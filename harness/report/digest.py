@@ -107,9 +107,11 @@ def _captioned(view: View, table: Table, subject: str, cells: list[int]) -> Tabl
 
 
 def _slopes(view: View, rows: int) -> list[Table]:
-    """A row to a fit if they all fit; else a row to a claim and scenario, methods side by side."""
-    fits = [(family, fit) for family in view.families for fit in family.fits]
-    side_by_side = len(fits) > rows
+    """A row to a fit if there is room. Otherwise methods go side by side, if they share claims."""
+    every = [(family, fit) for family in view.families for fit in family.fits]
+    fits = every if len(every) <= rows else [each for each in every if each[1].verdict] or every
+    methods = [{fit.method for each, fit in fits if each is family} for family in view.families]
+    side_by_side = len(fits) > rows and all(each in (set(), methods[0]) for each in methods)
     groups: dict[tuple[str, ...], dict[str, Number | str]] = {}
     for family, fit in fits:
         held = ", ".join(f"{factor}={text(fit.held[factor])}" for factor in family.held)
@@ -129,11 +131,12 @@ def _slopes(view: View, rows: int) -> list[Table]:
     titles = dict.fromkeys(title for key in shown for title, each in groups[key].items() if each)
     columns = [Column.of(title, (groups[key].get(title, "") for key in shown)) for title in titles]
     caption = f"Log-log slopes{ERRORS}"
-    if side_by_side:
-        tally = Counter(fit.verdict or "with no claim" for _, fit in fits)
-        caption = f"Slopes: {', '.join(f'{number} {verdict}' for verdict, number in tally.items())}"
-        caption += " (* bends)" * any(fit.bends for _, fit in fits)
-        caption += f"; {len(shown)} of {len(groups)} rows" * (len(shown) < len(groups))
+    if len(every) > rows:
+        some = len(shown) < len(groups) or len(fits) < len(every)
+        tally = Counter(fit.verdict for _, fit in every if fit.verdict)
+        caption = f"{'Some of ' * some}{len(every)} slopes"
+        caption += " (* bends)" * (side_by_side and any(fit.bends for _, fit in fits))
+        caption += ": " * bool(tally) + ", ".join(f"{n} {verdict}" for verdict, n in tally.items())
     return [Table("", caption, keys, columns)] * bool(fits)
 
 

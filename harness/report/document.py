@@ -65,6 +65,7 @@ def contents(view: View) -> Iterator[str | Plot | Table]:
     for metric in view.metrics:
         yield f"Mean {view.label(metric)}"
         yield from plots.of_metric(view, metric)
+        yield from tables.slope_differences(view, metric)
         yield from tables.minima(view, metric)
         yield from tables.references(view, metric)
         yield from tables.means(view, metric)

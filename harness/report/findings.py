@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.analysis.records import Fit
@@ -97,10 +98,11 @@ def _span(counts: list[int]) -> str:
 def _rates(view: View, family: Family) -> Iterator[str]:
     """One sentence for each verdict, then for bending and for the slopes' differences."""
     fits = [fit for fit in family.fits if not math.isnan(fit.slope.value)]
+    judged = replace(family, fits=[fit for fit in family.fits if fit.verdict])
     for verdict, words in VERDICTS.items():
         if alike := [fit for fit in fits if fit.verdict == verdict]:
             claimed = theory(alike[0]) if len({fit.theory for fit in alike}) == 1 else "rate"
-            yield f"{words} the claimed {claimed}{_which(view, family, alike)}: {_slopes(alike)}."
+            yield f"{words} the claimed {claimed}{_which(view, judged, alike)}: {_slopes(alike)}."
     if unclaimed := _ranges((f.method, *f.slope[:2]) for f in fits if f.verdict is None):
         yield f"With no rate claimed: {unclaimed}."
     if unfitted := [fit for fit in family.fits if math.isnan(fit.slope.value)]:
@@ -123,17 +125,18 @@ def _slopes(fits: list[Fit]) -> str:
 
 def _which(view: View, family: Family, fits: list[Fit]) -> str:
     """Some of a family's fits in words, such as " for joint and oracle where snr = 7"."""
-    if len(fits) == len(family.fits):
-        return f" in all {len(fits)} fits" if len(fits) > 1 else ""
     everything = _by_method(family.fits)
+    named = len(everything) < len(view.methods(family.metric))
+    owners = f" for {_listed(list(everything))}" * named
+    if len(fits) == len(family.fits):
+        return owners + f" in all {len(fits)} fits" * (len(fits) > 1)
     places = defaultdict(list)
     for method, own in _by_method(fits).items():
         chosen = [cell for fit in own for cell in fit.cells]
         among = [cell for fit in everything[method] for cell in fit.cells]
         places[view.region(chosen, among)].append(method)
     if None in places or len(places) > 2 or sum(len(place or "") for place in places) > 60:
-        return f" in {len(fits)} of {len(family.fits)} fits"
-    named = len(everything) < len(view.methods(family.metric))
+        return f"{owners} in {len(fits)} of {len(family.fits)} fits"
     return ", and".join(
         f" for {_listed(methods)}" * (named or len(methods) < len(everything))
         + (f" where {place}" if place else " throughout" * (len(places) > 1))
@@ -179,10 +182,10 @@ def _agreement(view: View, metric: str) -> Iterator[str]:
             parts.append(f"the ratio is {' to '.join(ends)}")
         if scores:
             beyond = sum(score > 3 for score in scores)
-            tail = f", with {beyond} above 3" if beyond else ""
+            tail = f" ({beyond} above 3)" if beyond else ""
             parts.append(f"the largest |z| is {bare(max(scores), 0.5)}{tail}")
         if parts:
-            yield f"Against {count(len(stated), 'value')} ({label}), {' and '.join(parts)}."
+            yield f"Against {label} ({count(len(stated), 'value')}), {' and '.join(parts)}."
 
 
 def _extent(view: View, metric: str) -> list[str]:

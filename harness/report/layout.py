@@ -122,7 +122,8 @@ class Layout:
                 if last == len(present) - 1:
                     return [f"{label} ≥ {text(levels[0])}"]
                 return [f"{text(levels[0])} ≤ {label} ≤ {text(levels[-1])}"]
-        return [f"{label} = {' or '.join(map(text, levels))}"]
+        listed = ", ".join(map(text, levels))
+        return [f"{label} ∈ {{{listed}}}" if levels[1:] else f"{label} = {listed}"]
 
     @cached_property
     def _identities(self) -> list[dict[str, str]]:

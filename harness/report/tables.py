@@ -100,10 +100,6 @@ def rates(view: View, family: Family) -> Table:
         columns.append(Column.of("Theory", map(theory, fits)))
     if any(map(verdict, fits)):
         columns.append(Column.of("Verdict", map(verdict, fits)))
-    gaps = [view.gap(fit) for fit in fits]
-    if any(gaps):
-        differences = (rounded(*gap.difference[:2]) if gap else "" for gap in gaps)
-        columns.append(Column.of(f"Minus {line(view.design.baseline)}", differences))
     keys = by_method(view, [(fit.cells[0], fit.method) for fit in fits], family.held)
     caption = f"Log-log slopes of {family.subject}{fitted_from(view, fits)}."
     readings = [
@@ -111,6 +107,23 @@ def rates(view: View, family: Family) -> Table:
         for fit in fits
     ]
     return replace(_table(f"{family.name} rates", caption, keys, columns), readings=readings)
+
+
+def slope_differences(view: View, metric: str) -> Iterator[Table]:
+    for family in view.families_of(metric):
+        if gaps := [gap for fit in family.fits if (gap := view.gap(fit))]:
+            found = [gap.difference for gap in gaps]
+            columns = [
+                Column.of("Difference", (rounded(each.value, each.mcse) for each in found)),
+                Column.of("95% interval", (interval(d.low, d.high, d.mcse) for d in found)),
+            ]
+            keys = by_method(
+                view, [(gap.fit.cells[0], gap.fit.method) for gap in gaps], family.held
+            )
+            caption = (
+                f"Slopes of {family.subject} minus those of {gaps[0].versus}, on the same data."
+            )
+            yield _table(f"{family.name} slope differences", caption, keys, columns)
 
 
 def measures(view: View, estimand: str, cells: Sequence[int]) -> Table:

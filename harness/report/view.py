@@ -122,6 +122,9 @@ class View(Layout):
             families.append(Family(metric, name, subject, held, fits))
         return families
 
+    def families_of(self, metric: str) -> list[Family]:
+        return [family for family in self.families if family.metric == metric]
+
     def gap(self, fit: Fit) -> SlopeGap | None:
         """A fit's slope against the baseline's."""
         return self._gaps.get(id(fit))

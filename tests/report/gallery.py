@@ -128,6 +128,15 @@ def sprawling():
     return synthetic.results(design, lambda *_: {"power": rng.random(10) < 0.5})
 
 
+def wild():
+    """Losses so heavy-tailed that their intervals reach below zero, and Cauchy errors."""
+    rng = np.random.default_rng(8)
+    design = synthetic.design({"n": [10, 100, 1000]}, ["only"], 50)
+    return synthetic.results(
+        design, lambda *_: {"loss": rng.standard_cauchy(50) ** 4, "gap": rng.standard_cauchy(50)}
+    )
+
+
 def broken():
     """An unfinished run: one method always fails, one cell has a lone replicate, one is all NaN."""
     grid = {"n": [10, 20, 40, 80]}
@@ -147,5 +156,5 @@ def broken():
 
 STUDIES = {
     study.__name__: cache(study)
-    for study in (rates, coverage, tuning, lone, hostile, wordy, crowded, sprawling, broken)
+    for study in (rates, coverage, tuning, lone, hostile, wordy, crowded, sprawling, wild, broken)
 }

@@ -56,6 +56,16 @@ def test_no_text_is_clipped_or_overlaps_another(study):
             assert apart[i, j] or apart[j, i], (name, texts[i][0], texts[j][0])
 
 
+@pytest.mark.parametrize("study", STUDIES)
+def test_every_point_lies_within_its_panel(study):
+    for name, figure in drawn(study).items():
+        for panel in figure.axes:
+            for line in (line for line in panel.lines if line.get_marker() != "None"):
+                x, y = line.get_xydata()[np.isfinite(line.get_xydata()).all(axis=1)].T
+                for values, limits in ((x, panel.get_xlim()), (y, panel.get_ylim())):
+                    assert np.all((min(limits) <= values) & (values <= max(limits))), name
+
+
 @pytest.mark.parametrize(
     ("study", "expected"),
     [

@@ -73,7 +73,7 @@ def test_file_names_are_plain_and_distinct():
     [
         (lambda law, n: law == "b", "law = b"),
         (lambda law, n: n >= 3, "n ≥ 3"),
-        (lambda law, n: law != "b" and 2 <= n <= 3, "law = a or c and 2 ≤ n ≤ 3"),
+        (lambda law, n: law != "b" and 2 <= n <= 3, "law ∈ {a, c} and 2 ≤ n ≤ 3"),
         (lambda law, n: law == "a" or (law, n) == ("b", 1), "law = a, or law = b and n = 1"),
         (lambda law, n: "xabc".index(law) == n, None),
     ],

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike
 
 from harness.analysis.records import Array
@@ -37,10 +38,19 @@ def band(
 ) -> None:
     """A method's values along an axis, over a band of their intervals."""
     value, low, high = np.array(estimates, float).reshape(-1, 3).T
-    if np.isfinite(value).any():
-        marker_size = 3.2 if len(value) <= MOST_MARKERS else 1.5
-        panel.plot(x, value, markersize=marker_size, **look(view.design, method) | style)
-        panel.fill_between(x, low, high, color=colour(view.design, method), alpha=0.18, linewidth=0)
+    if not np.isfinite(value).any():
+        return
+    x, tone = np.asarray(x), colour(view.design, method)
+    marker_size = 3.2 if len(value) <= MOST_MARKERS else 1.5
+    panel.plot(x, value, markersize=marker_size, **look(view.design, method) | style)
+    stretches = np.ma.clump_unmasked(np.ma.masked_invalid(low + high))
+    outlines = [np.r_[np.c_[x, low][each], np.c_[x, high][each][::-1]] for each in stretches]
+    panel.add_collection(
+        PolyCollection(outlines, color=tone, alpha=0.18, linewidth=0), autolim=False
+    )
+    if panel.get_yscale() == "log":  # a band that nears zero runs off the panel, not sets its range
+        low, high = np.maximum(low, value / 3), np.minimum(high, value * 3)
+    panel.update_datalim(np.c_[np.r_[x, x], np.r_[low, high]])
 
 
 def strokes(level: ArrayLike, start: ArrayLike, end: ArrayLike) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ class Panel(NamedTuple):
 
 def log_log(view: View, metric: str) -> Iterator[Plot]:
     """A figure for each family of fits; with no claim, one for an error along a wide axis."""
-    families = [family for family in view.families if family.metric == metric]
+    families = view.families_of(metric)
     for family in families:
         claim = family.fits[0].claim
         caption = f"Log-log plot of {family.subject}. {BANDS} Solid lines are fitted"
@@ -52,7 +52,7 @@ def log_log(view: View, metric: str) -> Iterator[Plot]:
 
 
 def local_slopes(view: View, metric: str) -> Iterator[Plot]:
-    for family in (family for family in view.families if family.metric == metric):
+    for family in view.families_of(metric):
         panels = [p for p in _panels(view, family) if any(len(fit.local) > 1 for fit in p.fits)]
         caption = (
             f"Local slopes of {family.subject}, each at the middle of its stretch. "
@@ -98,7 +98,10 @@ def _log_log(view: View, metric: str, statistic: str, axis: str, panels: Sequenc
             axes.plot(_range(fit), fit.line(_range(fit)), color=tone, linewidth=0.9)
         if len(lines) <= MOST_NOTES:
             notes += [
-                (f"{fit.method} {bare(*fit.slope[:2])}", colour(view.design, fit.method))
+                (
+                    f"{fit.method} {bare(fit.slope.value, max(fit.slope.mcse, 0.005))}",
+                    colour(view.design, fit.method),
+                )
                 for fit in lines
             ]
         claimed = dict.fromkeys(str(tables.theory(fit)) for fit in lines if fit.theory is not None)

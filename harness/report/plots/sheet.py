@@ -100,9 +100,10 @@ class Sheet:
             if bars:
                 boxes[bars[number]] = (lefts[-1] + width + GAP, depth, 7, height)
             depth += height + TICK + LEADING + 7
-        xlabel = wrap(xlabel, lefts[-1] + width - lefts[0])
+        last = lefts[len(rows[-1]) - 1]
+        xlabel = wrap(xlabel, last + width - lefts[0])
         middle = (
-            (lefts[0] + lefts[-1] + width) / 2,
+            (lefts[0] + last + width) / 2,
             (boxes[self.panels[0]][1] + depth - TICK - LEADING - 7) / 2,
         )
         texts.append((middle[0], depth - 6, xlabel, {"ha": "center"}))
@@ -184,6 +185,8 @@ class Sheet:
     ) -> None:
         self.figure.set_size_inches(self.width / 72, total / 72)
         for axes, (x, depth, width, height) in boxes.items():
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.get_major_ticks()  # made now, they keep our style wherever they are drawn
             bottom = total - depth - height
             axes.set_position((x / self.width, bottom / total, width / self.width, height / total))
         for x, depth, text, style in texts:

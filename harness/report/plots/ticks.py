@@ -33,7 +33,9 @@ class LogTicks(Locator):
         return [tick for tick in ticks if round(math.log10(tick)) % stride == 0]
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
-        if not 0 < v0 <= v1 < math.inf:
+        assert self.axis is not None
+        v0 = v0 if v0 > 0 else self.axis.get_minpos()
+        if not v0 <= v1 < math.inf:
             return 1, 10
         return (v0 / 2, v1 * 2) if v1 < v0 * (1 + 1e-9) else (v0, v1)
 
