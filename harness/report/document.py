@@ -27,6 +27,14 @@ if TYPE_CHECKING:
 DPI = 200
 PAGE_DPI = 129  # CSS pixels to an inch of figure, so that a full-width one fills the column
 ALWAYS_WRITTEN = ("summary", "rates")
+WRITTEN_IF_ANY = (
+    "measures",
+    "comparisons",
+    "winners",
+    "local_slopes",
+    "slope_differences",
+    "references",
+)
 
 
 @dataclass(frozen=True)
@@ -120,20 +128,19 @@ def write(results: "Results", folder: Path) -> Path:
 
 def _named(view: View) -> Iterator[str | Plot | Table]:
     """The contents, with each figure's and table's name made safe and unique."""
-    safe = FileNames()
+    table_name, figure_name = FileNames(), FileNames()
     for each in contents(view):
         if isinstance(each, Table):
-            each = replace(each, name=safe(each.name))
+            each = replace(each, name=table_name(each.name))
         elif isinstance(each, Plot):
-            each = each._replace(name=safe(each.name))
+            each = each._replace(name=figure_name(each.name))
         yield each
 
 
 def _analysis_tables(results: "Results") -> Iterator[tuple[str, pa.Table]]:
-    names = ("local_slopes", "slope_differences", "comparisons", "winners", "references")
-    for name in (*ALWAYS_WRITTEN, *names, *["measures"] * bool(results.estimands)):
+    for name in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY):
         table = getattr(results, name)()
-        if len(table) or name not in names:
+        if len(table) or name in ALWAYS_WRITTEN:
             yield name, table
 
 

@@ -185,7 +185,8 @@ def _agreement(view: View, metric: str) -> Iterator[str]:
             tail = f" ({beyond} above 3)" if beyond else ""
             parts.append(f"the largest |z| is {bare(max(scores), 0.5)}{tail}")
         if parts:
-            yield f"Against {label} ({count(len(stated), 'value')}), {' and '.join(parts)}."
+            against = f"Against {count(len(stated), 'reference value')} ({label})"
+            yield f"{against}, {' and '.join(parts)}."
 
 
 def _extent(view: View, metric: str) -> list[str]:

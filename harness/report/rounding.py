@@ -50,7 +50,7 @@ def interval(low: float, high: float, error: float) -> str:
     """An interval whose ends are rounded like the estimate that has this error."""
     if math.isnan(low) or math.isnan(high):
         return MISSING
-    return " to ".join(bare(end, error) for end in (low, high))
+    return f"[{bare(low, error)}, {bare(high, error)}]"
 
 
 def bare(value: float, error: float = math.nan, digits: int = 3) -> str:

@@ -33,8 +33,8 @@ def means(view: View, metric: str, *, beside_log_log: bool) -> Iterator[Plot]:
         for panel, cells in zip(sheet.panels, scenarios, strict=True):
             for method in methods:
                 references.draw(panel.plot, method, cells, view.along(axis, cells))
-            if beside_log_log and min(view.means(metric)) >= 0:
-                panel.set_ylim(bottom=0)
+            if beside_log_log and view.positive(metric):
+                panel.set_ylim(0, 1.05 * panel.dataLim.y1 if panel.lines else 1)
         keys = method_keys(view.design, methods) + references.keys()
         share = "" if beside_log_log else "y"
         return sheet.finish(view.label(axis), f"Mean {view.label(metric)}", keys, share=share)

@@ -103,9 +103,8 @@ def _surfaces(view: View, varying: list[str], overlays: Sequence[Overlay]) -> Fi
     for number, (overlay, shown) in enumerate(rows):
         heights = {each.method: np.ma.masked_invalid(np.array(each.z, float)) for each in overlay}
         values = np.concatenate([z.compressed() for z in heights.values()])
-        levels = MaxNLocator(14).tick_values(
-            *((values.min(), values.max()) if len(values) else (0, 1))
-        )
+        low, high = (values.min(), values.max()) if len(values) else (0, 1)
+        levels = MaxNLocator(14).tick_values(low, high if high > low else low + 1)
         colours = ScalarMappable(BoundaryNorm(levels, 256), "viridis")
         panels = sheet.panels[number * columns : (number + 1) * columns]
         drawn = {each.method: each for each in overlay if min(heights[each.method].shape) > 1}

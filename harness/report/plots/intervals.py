@@ -109,7 +109,7 @@ def zips(view: View, estimand: str) -> Iterator[Plot]:
         keys = [(cell, method) for cell in shown for method in methods]
         titles = [view.name(cell) for cell, _ in keys]
         columns = min({1: 3, 2: 4}.get(len(methods), len(methods)), 4, len(keys))
-        sheet = Sheet(titles, columns=columns, height=min(105, 350 * columns / len(keys)))
+        sheet = Sheet(titles, columns=columns, height=np.clip(350 * columns / len(keys), 55, 105))
         for panel, notes, each in zip(sheet.panels, sheet.notes, keys, strict=True):
             own = colour(view.design, each[1])
             notes.append((each[1], own))

@@ -114,7 +114,7 @@ class Ladder:
         self.lone = len(view.cells) == 1  # then the methods are named at the side instead
         names = methods if self.lone else [view.name(cell) for cell in view.cells]
         self._name_height = max(tall(wrap(name, NAME_WIDTH)) for name in names) + 4
-        rung = max(self._name_height, 1.6 * LEADING) if self.lone else 7
+        rung = max(self._name_height, 1.3 * LEADING) if self.lone else 7
         self._cell_height = max(rung * len(methods) + 6, self._name_height)
         self.size = max(int(520 // self._cell_height), 1)  # the cells that fit a page
 
@@ -128,7 +128,7 @@ class Ladder:
                 list(places) * labelled, [wrap(name, NAME_WIDTH) for name in names] * labelled
             )
             panel.tick_params(axis="y", length=0, pad=4)
-            panel.set_ylim(len(cells) - 0.5, -0.5)
+            panel.set_ylim((0.42, -0.42) if self.lone else (len(cells) - 0.5, -0.5))
             panel.spines.left.set_visible(False)
             panel.grid(axis="x")
             rules = np.arange(len(cells) - 1) + 0.5
