@@ -111,7 +111,7 @@ def _descend(sums: Array, b: Array, slopes: Array, heights: Array) -> tuple[Indi
         share, basis = sums[:, 0], sums[:, 2:]
         alone = (sums[:, 1] + np.diff(slopes, append=0) / 2) / share
         means = basis / share[:, None]
-        c: Array = np.linalg.solve(identity - basis.T @ means, b - alone @ basis)
+        c = np.linalg.solve(identity - basis.T @ means, b - alone @ basis).astype(float)
         target = alone - means @ c
         now, then = np.diff(heights), np.diff(target)
         wrong = np.flatnonzero(then * slopes[1:] < 0)

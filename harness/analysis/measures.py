@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from harness.analysis.moments import centre, finite, in_common, mean_and_mcse
+from harness.analysis.moments import Mask, centre, finite, mean_and_mcse
 from harness.analysis.records import Array, Estimates, Measure
 from harness.analysis.student import Z95
 
+Relative = tuple[float, Array, int]  # a mean, each replicate's share in its relative error, a count
 HEAVY_TAILS = 1.2  # an error this far above normal theory's means a kurtosis of about 4
 
 
@@ -21,19 +22,23 @@ def error_part(errors: Array, name: str) -> Array:
 
     The last two are jackknife pseudo-values. Their means are unbiased, and add up to the first's.
     """
-    squares = finite(np.einsum("re,re->r", errors, errors) / errors.shape[1])
+    if name == "bias2":
+        return error_part(errors, "mse") - error_part(errors, "variance")
     if name == "mse":
-        return squares
-    ok = ~np.isnan(squares)
+        squares = np.einsum("re,re->r", errors, errors)
+        squares /= errors.shape[1]
+        return finite(squares)
+    ok = ~np.isnan(error_part(errors, "mse"))
     count = int(ok.sum())
-    variance = np.full(len(errors), np.nan)
-    if count > 2:
-        centred = errors[ok]
-        centred -= centred[0].copy()  # so that a constant leaves no rounding behind
-        centred -= centred.mean(axis=0)
-        spread = np.einsum("re,re->r", centred, centred) / errors.shape[1]
-        variance[ok] = (count * spread - spread.sum() / (count - 1)) / (count - 2)
-    return variance if name == "variance" else squares - variance
+    if count < 3:
+        return np.full(len(errors), np.nan)
+    centred = errors - errors[ok.argmax()]  # so that a constant leaves no rounding behind
+    centred[~ok] = np.nan
+    centred -= centred.mean(axis=0, where=ok[:, None])
+    spread = error_part(centred, "mse")
+    spread -= spread.sum(where=ok) / (count * (count - 1))
+    spread *= count / (count - 2)
+    return spread
 
 
 def with_intervals(
@@ -51,59 +56,70 @@ def with_intervals(
 @np.errstate(all="ignore")
 def per_replicate(said: Estimates, measure: str) -> Array | None:
     """The measure's numbers, or None if the method does not return what it needs."""
-    errors = _errors(said)
     match measure:
         case "bias":
-            return errors
+            return _errors(said)
         case "empirical_se":
-            return _root(error_part(errors[:, None], "variance"))
+            return _root(_variance(_errors(said)))
         case "model_se":
             return None if said.se is None else _root(finite(said.se**2))
         case "coverage":
             return _covers(said, said.truth)
         case "debiased_coverage":
-            return _covers(said, said.truth + _mean(errors))
+            return _covers(said, said.truth + centre(_errors(said))[0])
         case "rejection":
-            covers = _covers(said, np.zeros_like(errors))
+            covers = _covers(said, np.zeros(1))
             return None if covers is None else 1 - covers
         case _:
-            return error_part(errors[:, None], measure)
+            return error_part(_errors(said)[:, None], measure)
 
 
 @np.errstate(all="ignore")
 def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
     """The standard measures of one method in one cell."""
-    found = {}
-    for name in ("bias", "empirical_se", "mse", "model_se"):
-        if (values := per_replicate(said, name)) is not None:
-            found[name] = _average(values)
-    errors = _errors(said)
+    found = _averages(said, "bias", "empirical_se", "mse", "model_se")
     spread = found["empirical_se"]
     spread_noise = 1 / np.sqrt(2.0 * (spread.ok - 1))  # relative, for normal errors
     found["empirical_se"] = _customary(spread, spread.value * spread_noise)
     if said.se is not None:
-        model, variance = found["model_se"], error_part(errors[:, None], "variance")
-        excess = _percent_above(finite(said.se**2), variance, power=0.5)
+        reported, actual = _relative(finite(said.se**2)), _relative(_variance(_errors(said)))
+        excess, model = _percent_above(reported, actual, power=0.5), found["model_se"]
         noise = np.hypot(np.divide(model.mcse, model.value), spread_noise)
         found["model_se_error"] = _customary(excess, (100 + excess.value) * noise)
+        del reported, actual
     if baseline is not None:
-        found["precision_gain"] = _precision_gain(_errors(baseline), errors)
-    for name in ("coverage", "debiased_coverage", "rejection"):
-        if (values := per_replicate(said, name)) is not None:
-            p, _, ok = _average(values)
-            found[name] = Measure(p, math.sqrt(p * (1 - p) / ok) if ok else math.nan, ok)
+        found["precision_gain"] = _precision_gain(baseline, said)
+    for name, (p, _, ok) in _averages(said, "coverage", "debiased_coverage", "rejection").items():
+        found[name] = Measure(p, math.sqrt(p * (1 - p) / ok) if ok else math.nan, ok)
     return found
 
 
-def _errors(said: Estimates) -> Array:
-    return finite(said.estimate - said.truth)
+def _errors(said: Estimates, missing: Mask | bool = False) -> Array:
+    errors = finite(said.estimate - said.truth)
+    errors[missing] = np.nan
+    return errors
 
 
-def _precision_gain(theirs: Array, ours: Array) -> Measure:
-    pair = in_common(theirs, ours)
-    before, after = (error_part(errors[:, None], "variance") for errors in pair)
-    gain = _percent_above(before, after, power=1)
-    a, b = (centre(errors)[1] for errors in pair)
+def _variance(errors: Array) -> Array:
+    return error_part(errors[:, None], "variance")
+
+
+def _averages(said: Estimates, *measures: str) -> dict[str, Measure]:
+    found = {}
+    for measure in measures:
+        if (values := per_replicate(said, measure)) is not None:
+            mean, mcse, ok = mean_and_mcse(values)
+            found[measure] = Measure(float(mean), float(mcse), int(ok))
+            del values
+    return found
+
+
+def _precision_gain(*pair: Estimates) -> Measure:
+    """Of the second over the first, on the replicates where both have an estimate."""
+    missing = np.isnan(_errors(pair[0])) | np.isnan(_errors(pair[1]))
+    variances = (_relative(_variance(_errors(said, missing))) for said in pair)
+    gain = _percent_above(next(variances), next(variances), power=1)
+    a, b = (centre(_errors(said, missing))[1] for said in pair)
     unexplained = 1 - (a @ b) / (a @ a) * ((a @ b) / (b @ b))  # 1 - correlation^2
     noise = 2 * np.sqrt(np.maximum(unexplained, 0) / (gain.ok - 1))
     return _customary(gain, (100 + gain.value) * noise)
@@ -115,18 +131,9 @@ def _customary(robust: Measure, normal_theory: float) -> Measure:
     return robust._replace(mcse=float(normal_theory)) if adequate else robust
 
 
-def _average(values: Array) -> Measure:
-    mean, mcse, ok = mean_and_mcse(values)
-    return Measure(float(mean), float(mcse), int(ok))
-
-
-def _mean(values: Array) -> Array:
-    return centre(values)[0]
-
-
 def _root(values: Array) -> Array:
     """Numbers whose mean is the root of the mean of `values`, by the delta method."""
-    root = np.sqrt(_mean(values))
+    root = np.sqrt(centre(values)[0])
     return (root + values / root) / 2 if root else values
 
 
@@ -137,13 +144,17 @@ def _covers(said: Estimates, target: Array) -> Array | None:
     return np.where(missing, np.nan, (said.lower <= target) & (target <= said.upper))
 
 
-def _percent_above(a: Array, b: Array, power: float) -> Measure:
-    """100 ((mean(a) / mean(b))^power - 1), by the delta method with the two means' covariance."""
-    (top, above, ok), (bottom, below, other) = centre(a), centre(b)
+def _relative(values: Array) -> Relative:
+    mean, shares, ok = centre(values)
+    shares /= (mean or 1) * np.sqrt(ok * (ok - 1.0))
+    return float(mean), shares, int(ok)
+
+
+def _percent_above(a: Relative, b: Relative, power: float) -> Measure:
+    """100 ((a / b)^power - 1), by the delta method with the two means' covariance."""
+    (top, above, ok), (bottom, below, other) = a, b
     if not (bottom > 0 and min(ok, other) > 1):
-        return Measure(math.nan, math.nan, int(min(ok, other)))
-    shares = above / (top * np.sqrt(ok * (ok - 1.0))) if top else 0
-    shares = shares - below / (bottom * np.sqrt(other * (other - 1.0)))
+        return Measure(math.nan, math.nan, min(ok, other))
     ratio = (top / bottom) ** power
-    mcse = power * ratio * np.linalg.norm(shares)
-    return Measure(float(100 * (ratio - 1)), float(100 * mcse), int(min(ok, other)))
+    mcse = power * ratio * float(np.linalg.norm(above - below))
+    return Measure(100 * (ratio - 1), 100 * mcse, min(ok, other))

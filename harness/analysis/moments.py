@@ -72,7 +72,8 @@ def centre(x: Array) -> tuple[Array, Array, Counts]:
 def norm(x: Array) -> Array:
     """The root of the sum of squares, also where the squares would leave the range of a float."""
     scale = np.maximum(np.abs(x).max(axis=-1), np.finfo(float).tiny)
-    return scale * np.linalg.norm(x / scale[..., None], axis=-1)
+    scaled = x / scale[..., None]
+    return scale * np.sqrt(np.einsum("...r,...r", scaled, scaled))
 
 
 @np.errstate(all="ignore")

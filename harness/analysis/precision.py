@@ -11,6 +11,7 @@ from harness.analysis.records import Array
 from harness.design import Precision
 
 MARGIN = 1.1  # aims past the estimated need, so that one more round usually ends it
+RAREST = 1e-3  # events are looked for down to at least this probability
 MOST_GROWTH = 4  # a few skewed replicates say little about a far larger count
 
 
@@ -42,5 +43,5 @@ def _shortfall(sample: Array, precision: Precision) -> float:
     if ok < 2:  # more replicates cannot help a method that always fails
         return math.inf if ok else 0
     if mean == 0 and mcse == 0:  # perhaps a rare event that has yet to occur
-        return float(1 / (ok * max(relative**2, absolute)))
+        return float(1 / (ok * max(min(relative**2, RAREST), absolute)))
     return float((mcse / max(relative * abs(mean), absolute)) ** 2)

@@ -53,7 +53,7 @@ def findings(view: View) -> list[Finding]:
         found.append(Finding(f"Estimates of {view.estimand(estimand)}", _nominal(view, estimand)))
     for metric in view.metrics:
         sentences = [*_winners(view, metric), *_minima(view, metric)] or _extent(view, metric)
-        sentences += _agreement(view, metric)
+        sentences += [*_ratios(view, metric), *_agreement(view, metric)]
         found.append(Finding(f"Mean {view.label(metric)}", sentences))
     failed = list(_failures(view))
     found.append(Finding("Failures", failed or ["No replicate failed."], bool(failed)))
@@ -113,10 +113,9 @@ def _rates(view: View, family: Family) -> Iterator[str]:
     if gaps := [gap for gap in gaps if not math.isnan(gap.difference.p_value)]:
         differ = sum(gap.difference.p_value < 0.05 for gap in gaps)
         sizes = _range([gap.difference[:2] for gap in gaps])
-        yield (
-            f"Slopes differ from those of {gaps[0].versus} by {sizes}, beyond Monte Carlo error in "
-            f"{differ or 'none'} of {count(len(gaps), 'comparison')}."
-        )
+        beyond = f"{'beyond' if differ else 'within'} Monte Carlo error"
+        beyond += f" in {differ} of {len(gaps)} comparisons" * (0 < differ < len(gaps))
+        yield f"Slopes differ from those of {gaps[0].versus} by {sizes}, {beyond}."
 
 
 def _slopes(fits: list[Fit]) -> str:
@@ -156,6 +155,14 @@ def _winners(view: View, metric: str) -> Iterator[str]:
         yield f"Lowest for {count(len(wins) - MOST_NAMED, 'other method')} in fewer cells."
     if tied := [cell for cell, winner in best.items() if not winner.clear_winner]:
         yield f"Paired tests find no clear winner{_where(view, tied)}."
+
+
+def _ratios(view: View, metric: str) -> Iterator[str]:
+    paired = view.results.paired(metric) if view.compares_by_ratio(metric) else {}
+    if ranges := _ranges(
+        (key[1], each.mean_ratio, each.ratio_mcse) for key, each in paired.items()
+    ):
+        yield f"{view.comparison(metric)}: {ranges}."
 
 
 def _minima(view: View, metric: str) -> Iterator[str]:

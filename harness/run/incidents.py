@@ -22,7 +22,7 @@ class Incidents:
         self._request = request
         self._succeeded = succeeded  # the methods with a good row, stored or new
         self._began = monotonic()
-        self._shown: set[tuple[str, str]] = set()
+        self._shown: set[tuple[object, ...]] = set()
         self._failures: Counter[str] = Counter()
         self._failed_cells: set[int] = set()
         self._hopeless: set[str] = set()

@@ -38,6 +38,7 @@ def test_constants_and_total_failures_stop_at_the_floor(value):
 
 def test_zeros_are_not_believed_at_once():
     assert 2500 <= counts([np.zeros(50_000)])[-1] < 3000
+    assert counts([np.zeros(50_000)], replace(TWO_PERCENT, relative=0.1))[-1] >= 1000
     assert counts([np.where(np.arange(50_000) % 200 == 199, 1.0, 0)])[-1] == 50_000
 
 
