@@ -171,8 +171,9 @@ def _minima(view: View, metric: str) -> Iterator[str]:
         for cells in view.scenarios:
             for method in methods:
                 if (cell := view.minimum(metric, method, cells)) is not None:
-                    owner = ", ".join(filter(None, [method, view.name(cell, view.outer)]))
-                    yield f"For {owner}: lowest at {view.name(cell, view.inner)}."
+                    names = [method * (len(methods) > 1), view.name(cell, view.outer)]
+                    owner = ", ".join(filter(None, names))
+                    yield f"Lowest at {view.name(cell, view.inner)}{f' ({owner})' * bool(owner)}."
 
 
 def _agreement(view: View, metric: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Replaying a few stored replicates, to catch the changes that no fingerprint sees."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from harness.store.store import Store
 BUDGET_SECONDS = 1.0
 GIVE_UP_SECONDS = 10.0  # on one replay that was stored as quick
 FEWEST, MOST = 3, 12  # replays for each method: one to a cell, within these bounds
+CANDIDATES = 64  # rows from which each is picked
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,11 @@ def recheck(prepared: Prepared, store: Store) -> list[str]:
 
 
 def _samples(prepared: Prepared, store: Store, method: str, epoch: int) -> list[Sample]:
-    """Successful rows, spread over the cells and from the oldest to the newest."""
+    """Successful rows, spread over the cells and from the oldest to the newest.
+
+    A metric such as "rejected" often survives a change by chance. So the rows are picked to differ
+    in their values, and where they cannot, more are taken.
+    """
     cells = {
         replace(prepared.series[block.cell, method], epoch=epoch).key: block.cell
         for block in prepared.blocks
@@ -76,20 +82,23 @@ def _samples(prepared: Prepared, store: Store, method: str, epoch: int) -> list[
         if key in cells
         and (spans := [s for s in store.spans(key) if s.failures < len(s.replicates)])
     }
-    keys, picks = list(usable), {}
-    count = min(MOST, max(FEWEST, len(keys))) if keys else 0
-    for turn in range(count):
-        key = keys[turn % len(keys) if len(keys) < count else turn * (len(keys) - 1) // (count - 1)]
-        span = usable[key][-(turn % 2)]
-        rows = [row for row in stored.rows(store, key, span.replicates[:32]) if row.status == "ok"]
-        if rows := [row for row in rows if (key, row.replicate) not in picks]:
-            row = min(rows[-8:], key=lambda row: row.seconds + row.overhead)
+    keys = list(usable)
+    picks: dict[tuple[str, int], Sample] = {}
+    seen: Counter[int] = Counter()
+    for turn in range(MOST if keys else 0):
+        if turn >= max(FEWEST, len(keys)) and len(seen) == len(picks):
+            break
+        key = keys[turn % len(keys) if len(keys) < MOST else turn * (len(keys) - 1) // (MOST - 1)]
+        rows = stored.rows(store, key, usable[key][-(turn % 2)].replicates[:CANDIDATES])
+        if fresh := [r for r in rows if r.status == "ok" and (key, r.replicate) not in picks]:
+            row = min(reversed(fresh), key=lambda row: (seen[row.signature], row.cost))
+            seen[row.signature] += 1
             picks[key, row.replicate] = Sample(cells[key], method, row)
     return list(picks.values())
 
 
 def _affordable(samples: list[Sample], seconds: float) -> tuple[list[Sample], float]:
-    costs = np.array([sample.row.seconds + sample.row.overhead for sample in samples])
+    costs = np.array([sample.row.cost for sample in samples])
     order = np.argsort(costs)
     chosen = order[costs[order].cumsum() <= seconds]
     return [samples[index] for index in chosen], float(costs[chosen].sum())

@@ -23,6 +23,15 @@ class Row:
     overhead: float
     metrics: Metrics
 
+    @property
+    def cost(self) -> float:
+        return self.seconds + self.overhead
+
+    @property
+    def signature(self) -> int:
+        """Equal for rows with equal metrics."""
+        return hash(tuple(np.asarray(value).tobytes() for value in self.metrics.values()))
+
 
 def rows(store: Store, key: str, replicates: range) -> Iterator[Row]:
     columns = {name: column_name(name, length) for name, length in store.shapes[key].items()}

@@ -27,7 +27,8 @@ study = Study(
     description=(
         "The simulation of van de Geer and Muro (arXiv 1405.6584): y = f(x) + g(z) + noise, with "
         "three derivatives of f penalised and two of g. The joint fit should reach the rates of "
-        "an oracle that knows the other component."
+        "an oracle that knows the other component. Both use the same bases, and the joint fit's "
+        "times include the penalty matrices that they share."
     ),
     grid={**additive.SCENARIOS, "n": range(100, 5001, 50)},
     generate=generate,

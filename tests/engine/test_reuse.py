@@ -127,6 +127,22 @@ def test_an_edit_recomputes_what_it_touches_and_its_undoing_nothing(
     assert done.rows() == template.rows()
 
 
+def test_a_changed_file_shows_through_a_metric_that_is_mostly_zero(project):
+    project.study("""
+        study = Study(
+            grid={"n": [1]},
+            generate=lambda rng, n: rng.random(),
+            methods={"test": lambda p: {"rejected": p < float(open("level.txt").read())}},
+            replicates=500,
+        )
+    """)
+    project.write("level.txt", "0.05")
+    project.run()
+    project.write("level.txt", "0")
+    assert "replays of 'test' differ" in project.run()
+    assert not any(row["rejected"] for row in project.rows())
+
+
 def test_rows_redone_after_a_replay_are_then_reused(done):
     done.write("data.txt", "0.9")
     done.run()

@@ -33,7 +33,7 @@ def test_findings_give_verdicts_winners_and_failures():
     assert {"Lowest for fast in all 8 cells.", "No replicate failed."} < set(sentences)
     failed = "fragile failed in 80 of 1,600 replicates, in 2 of 4 cells, where shape = skewed."
     assert failed in said("coverage")
-    assert "For fit: lowest at c = 3, d = 0.2." in said("tuning")
+    assert "Lowest at c = 3, d = 0.2." in said("tuning")
     assert "loss is missing, NaN or infinite in 20 results of ok and zero." in said("broken")
 
 

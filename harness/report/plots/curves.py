@@ -78,7 +78,7 @@ def against_time(view: View, metric: str) -> Iterator[Plot]:
         labels = "Seconds per replicate", f"Mean {view.label(metric)}"
         return sheet.finish(*labels, method_keys(view.design, methods), share="xy")
 
-    caption = f"Mean {view.label(metric)} against computing time"
+    caption = f"Mean {view.label(metric)} against the time in the method itself"
     caption += f", with a point for each {view.label(view.axis)}." if view.axis else "."
     telling = (view.axis or methods[1:]) and view.positive(metric) and view.positive("seconds")
     return paged(f"{metric} time", caption, view.scenarios if telling else [], draw)
