@@ -33,7 +33,8 @@ class Layout:
 
     def __init__(self, x: Array, size: int, degree: int) -> None:
         samples, rows = x.shape
-        order = np.argsort(x)
+        # The stable sort is far the quicker on rows that are in order already, and else the slower.
+        order = np.argsort(x, kind="stable" if rises(x[0]).all() else None)
         order += rows * np.arange(samples)[:, None]
         ordered = x.take(order)
         pattern = rises(ordered)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.design import Level
 from harness.errors import kind_of
 from harness.execution.chunk import COUNT, GENERATING, IDLE, STAGE, Chunk, Context
 from harness.execution.faults import caught_warnings
@@ -21,6 +22,7 @@ from harness.stacks import item
 MAX_STACK, MAX_PLAIN = 1024, 4096  # replicates in a chunk
 STACK_BYTES = 4 * 2**20  # of data in a stack, so that its temporaries stay in the cache
 STACK_SECONDS, PLAIN_SECONDS = 1.0, 0.02  # a stack has fixed costs to spread; a plain chunk has few
+NEAR = 0.2  # a relative difference in a level that should leave a replicate's cost much the same
 
 
 class BlockRunner:
@@ -42,6 +44,7 @@ class BlockRunner:
         self._always_seed = always_seed
         self._draws_globally = False
         self._sizes: dict[tuple[int, tuple[str, ...]], int] = {}
+        self._latest: Block | None = None
         self._setup = b""
         self._restore()
 
@@ -56,6 +59,8 @@ class BlockRunner:
         before = self._checksum(block)
         harvest, rest = Harvest(), block
         first_visit = (block.cell, block.methods) not in self._sizes
+        if first_visit and self._latest and _alike(block, self._latest):
+            self._sizes[block.cell, block.methods] = self._sizes[self._latest.cell, block.methods]
         with self._environment() as warned:
             while True:
                 rest = self._advance(rest, harvest, warned)
@@ -118,6 +123,7 @@ class BlockRunner:
             else min(MAX_PLAIN, PLAIN_SECONDS / each)
         )
         self._sizes[key] = max(1, int(min(size, STACK_BYTES * count / (chunk.weight or 1))))
+        self._latest = block
         in_methods = sum(float(o.seconds.sum()) for o in chunk.outcomes if not o.fault)
         for outcome in chunk.outcomes:
             outcome.overhead = max(0.0, each - in_methods / count)
@@ -173,3 +179,14 @@ class BlockRunner:
         self._context.program = replace(self._pristine, levels=levels)
         if self._setup:
             self.use_setup(self._setup)
+
+
+def _alike(block: Block, other: Block) -> bool:
+    """Whether one's chunk size will do for the other. Otherwise a lone replicate goes first."""
+
+    def near(a: Level, b: Level) -> bool:
+        numbers = not isinstance(a, str) and not isinstance(b, str)
+        return a == b or (numbers and math.isclose(float(a), float(b), rel_tol=NEAR))
+
+    levels = block.levels.values(), other.levels.values()
+    return block.methods == other.methods and all(map(near, *levels))

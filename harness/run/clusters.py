@@ -17,6 +17,9 @@ CONNECT_SECONDS = 10
 _LOCAL_SETTINGS = {
     # The threads only wait for their children, so there is nothing to profile or spill.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",  # its checks on itself take time from the children
+    "distributed.admin.system-monitor.interval": "2s",
+    "distributed.worker.memory.monitor-interval": "10s",
     "distributed.scheduler.worker-ttl": None,  # a laptop may sleep
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.work-stealing": False,

@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from bisect import bisect_right
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,11 @@ class Entry:
     series: Series
     shapes: Shapes
     spans: list[tuple[int, int, int, int]] = field(default_factory=list)
+
+    def plain(self) -> dict[str, Any]:
+        """As `dataclasses.asdict`, without its slow deep copies."""
+        series = {each.name: getattr(self.series, each.name) for each in fields(Series)}
+        return {"series": series, "shapes": self.shapes, "spans": self.spans}
 
 
 class Part:
@@ -90,7 +95,7 @@ def write_part(
     spans = np.c_[starts, replicate[starts], np.diff(starts, append=len(rows)), failures]
     for index, span in zip(owner[starts], spans.tolist(), strict=True):
         entries[index].spans.append(span)
-    footer |= {"format": FORMAT, "bytes": rows.nbytes, "index": [*map(asdict, entries)]}
+    footer |= {"format": FORMAT, "bytes": rows.nbytes, "index": [*map(Entry.plain, entries)]}
 
     labels = [
         (each.series.key, each.series.method, json.dumps(each.series.cell)) for each in entries
