@@ -8,6 +8,8 @@ from typing import Any
 from harness.errors import StudyError
 from harness.stacks import batched
 
+GENERATOR = "a random generator"
+
 
 @dataclass(frozen=True)
 class Call:
@@ -38,6 +40,11 @@ def read_call(role: str, function: Any, offered: Collection[str], first: str | N
     if first:
         if not rest or rest[0].kind > inspect.Parameter.VAR_POSITIONAL:
             raise StudyError(f"{role} must take {first} as its first argument; add it.")
+        if first == GENERATOR and (name := rest[0].name) in offered:
+            raise StudyError(
+                f"The first argument of {role} is {first}, so it cannot be {name!r}; put a "
+                "parameter for it in front."
+            )
         rest = rest[1:]
     names = []
     for parameter in rest:
@@ -53,11 +60,18 @@ def read_call(role: str, function: Any, offered: Collection[str], first: str | N
                 )
         elif name not in offered:
             raise StudyError(
-                f"Nothing supplies the parameter {name!r} of {role}; give it a default, add it to "
-                f"the grid, or use one of {', '.join(offered)}."
+                f"Nothing supplies the parameter {name!r} of {role}; {_remedy(name, first)}, or "
+                f"use one of {', '.join(offered)}."
             )
         elif parameter.kind == parameter.POSITIONAL_ONLY:
             raise StudyError(f"The parameter {name!r} of {role} is filled by name; remove the '/'.")
         else:
             names.append(name)
     return Call(function, tuple(names), is_batched)
+
+
+def _remedy(name: str, first: str | None) -> str:
+    if name in ("rng", "setup", "data", "replicate"):
+        return "remove it"
+    unpack = ", unpack it from the first argument" * (first not in (None, GENERATOR))
+    return f"give it a default, add it to the grid{unpack}"

@@ -185,13 +185,27 @@ def plan(
     methods: Methods = None,
     seed: Seed = None,
     workers: Workers = None,
+    precision: Relative = None,
+    absolute_precision: Absolute = None,
+    min_replicates: Floor = None,
     retry_failed: Retry = False,
 ) -> None:
     """Say what a run would reuse and recompute, why, and how long it would take."""
     from harness.run.forecast import forecast
 
-    options = {"replicates": replicates, "methods": methods, "retry_failed": retry_failed}
-    print(*forecast(_request(spec, settings, out=out, seed=seed, **options), workers), sep="\n")
+    request = _request(
+        spec,
+        settings,
+        out=out,
+        replicates=replicates,
+        methods=methods,
+        seed=seed,
+        precision=precision,
+        absolute_precision=absolute_precision,
+        min_replicates=min_replicates,
+        retry_failed=retry_failed,
+    )
+    print(*forecast(request, workers), sep="\n")
 
 
 @app.command()

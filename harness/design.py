@@ -110,5 +110,10 @@ def identity(level: Level) -> str:
     return json.dumps(int(level) if whole else level)
 
 
+def level_text(level: Level) -> str:
+    """A level as it was typed, without the dust that `np.linspace` leaves on a number."""
+    return f"{level:.12g}" if isinstance(level, float) else str(level)
+
+
 def describe(cell: Cell) -> str:
     return ", ".join(f"{factor}={level}" for factor, level in cell.items())

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from harness.analysis.names import RESERVED
-from harness.design import COLUMNS, Cell, Level, identity
+from harness.design import COLUMNS, Cell, Level, identity, level_text
 from harness.errors import StudyError, unknown
 
 MAX_CELLS = 100_000
@@ -59,7 +59,7 @@ class Grid:
         factors, crossings = dict(self.factors), self.crossings
         for name, new in levels.items():
             factor = factors[name] = dict(self._factor(name))
-            chosen = _enter(name, new, factor)
+            chosen = _enter(name, new, factor, near=True)
             if any(entry.labelled for entry in self.factors[name].values()):
                 for key in chosen:
                     if key not in self.factors[name] and not factor[key].labelled:
@@ -131,15 +131,22 @@ def _checked_name(name: Any) -> str:
     return name
 
 
-def _enter(name: str, levels: Any, factor: Factor) -> list[str]:
-    """Add levels to a factor, and return their identities without repeats."""
+def _enter(name: str, levels: Any, factor: Factor, near: bool = False) -> list[str]:
+    """Add levels to a factor, and return their identities without repeats.
+
+    With `near`, 0.3 means the factor's 0.30000000000000004, which tables show as 0.3.
+    """
     if isinstance(levels, str | bytes) or not np.iterable(levels):
         raise StudyError(f"The factor {name!r} needs a list of levels; write [{levels!r}].")
     objects: Any = levels
     labelled = isinstance(levels, Mapping)
+    floats = [entry.label for entry in factor.values() if near and type(entry.label) is float]
+    shown = dict(zip(map(level_text, floats), floats, strict=True))
     keys = []
     for level in islice(levels, MAX_CELLS + 1):
         label = _label(name, level)
+        if type(label) is float and identity(label) not in factor:
+            label = shown.get(level_text(label), label)
         entry = Entry(label, objects[level] if labelled else level, labelled)
         known = factor.setdefault(identity(label), entry)
         if labelled and known.value is not entry.value:

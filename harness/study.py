@@ -5,7 +5,7 @@ from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from harness.calls import Call, parameters, read_call
+from harness.calls import GENERATOR, Call, parameters, read_call
 from harness.claims import Quantity, Rate, Reference
 from harness.errors import StudyError, unknown
 from harness.exhibits import Exhibit
@@ -57,7 +57,7 @@ class Study:
             raise StudyError("methods must map names to functions, as in {'mean': np.mean}.")
         self.grid = Grid.read(grid)
         self._shared = [*self.grid.factors, "replicate", *(["setup"] if setup else [])]
-        self.generate = read_call("generate", generate, self._shared, "a random generator")
+        self.generate = read_call("generate", generate, self._shared, GENERATOR)
         self.methods = {
             label: read_call(f"the method {label!r}", method, [*self._shared, "rng"], "the data")
             for label, method in methods.items()
@@ -164,5 +164,5 @@ def _read_setup(setup: Function, factors: list[str]) -> Call:
     first = [parameter.name for parameter in parameters(setup)[:1]] if callable(setup) else []
     if not first or first[0] in (*factors, "rng"):
         return read_call("setup", setup, [*factors, "rng"], None)
-    call = read_call("setup", setup, factors, "a random generator")
+    call = read_call("setup", setup, factors, GENERATOR)
     return Call(lambda rng, **named: call.function(rng, **named), ("rng", *call.names), False)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property, wraps
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -168,7 +169,9 @@ class Findings(Rows):
     def performance(self, estimand: str) -> dict[Key, dict[str, Measure]]:
         """The standard measures; `precision_gain` is over the baseline."""
         said = self.estimates(estimand)
-        return {key: assess(said[key], said.get((key[0], self.design.baseline))) for key in said}
+        more = ["interval_width"] * (names.part(estimand, "interval_width") in self._derived)
+        baseline = self.design.baseline
+        return {key: assess(said[key], said.get((key[0], baseline)), *more) for key in said}
 
     @cached_property
     def agreements(self) -> list[tuple[int, Agreement]]:
@@ -186,10 +189,11 @@ class Findings(Rows):
         precision = self.design.precision
         if precision is None:
             return []
+        squares = [names.part(estimand, "mse") for estimand in self.estimands]
         cells = {
             cell
-            for metric in self.metrics
-            for (cell, method), values in self.values(metric).items()
+            for samples in chain(map(self.values, self.metrics), map(self.samples, squares))
+            for (cell, method), values in samples.items()
             if self.attempted[cell, method] >= precision.cap and shortfall([values], precision) > 1
         }
         return sorted(cells)

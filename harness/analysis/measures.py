@@ -44,12 +44,15 @@ def error_part(errors: Array, name: str) -> Array:
 def with_intervals(
     estimate: Array, truth: Array, se: Array | None, lower: Array | None, upper: Array | None
 ) -> Estimates:
-    """An interval may be unbounded; any other infinite value, or a negative `se`, is missing."""
+    """An interval may be one-sided; any other infinite value, or a negative `se`, is missing."""
     estimate = finite(estimate)
     if se is not None:
         se = np.where((se >= 0) & np.isfinite(se + estimate), se, np.nan)
-    if lower is None or upper is None:
-        lower, upper = (None, None) if se is None else (estimate - Z95 * se, estimate + Z95 * se)
+    if lower is not None or upper is not None:
+        lower = np.broadcast_to(-np.inf, len(estimate)) if lower is None else lower
+        upper = np.broadcast_to(np.inf, len(estimate)) if upper is None else upper
+    elif se is not None:
+        lower, upper = estimate - Z95 * se, estimate + Z95 * se
     return Estimates(estimate, truth, se, lower, upper)
 
 
@@ -67,6 +70,10 @@ def per_replicate(said: Estimates, measure: str) -> Array | None:
             return _covers(said, said.truth)
         case "debiased_coverage":
             return _covers(said, said.truth + centre(_errors(said))[0])
+        case "interval_width":
+            if said.lower is None or said.upper is None:
+                return None
+            return finite(said.upper - said.lower)
         case "rejection":
             covers = _covers(said, np.zeros(1))
             return None if covers is None else 1 - covers
@@ -75,9 +82,9 @@ def per_replicate(said: Estimates, measure: str) -> Array | None:
 
 
 @np.errstate(all="ignore")
-def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
-    """The standard measures of one method in one cell."""
-    found = _averages(said, "bias", "empirical_se", "mse", "model_se")
+def assess(said: Estimates, baseline: Estimates | None, *more: str) -> dict[str, Measure]:
+    """The standard measures of one method in one cell, and any `more`."""
+    found = _averages(said, "bias", "empirical_se", "mse", "model_se", *more)
     spread = found["empirical_se"]
     spread_noise = 1 / np.sqrt(2.0 * (spread.ok - 1))  # relative, for normal errors
     found["empirical_se"] = _customary(spread, spread.value * spread_noise)

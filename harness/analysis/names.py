@@ -45,9 +45,10 @@ def derived(
     found: dict[str, tuple[str, str]] = {}
     for owner in estimands(scalars, has_truth):
         has_se = part(owner, "se") in scalars
-        has_ends = all(part(owner, end) in scalars for end in ("lower", "upper"))
+        ends = sum(part(owner, end) in scalars for end in ("lower", "upper"))
         measures = [*ERROR_PARTS, "bias", "empirical_se"]
-        measures += ["model_se"] * has_se + ["coverage", "rejection"] * (has_se or has_ends)
+        measures += ["model_se"] * has_se + ["coverage", "rejection"] * (has_se or ends > 0)
+        measures += ["interval_width"] * (ends == 2)
         found |= {part(owner, measure): (owner, measure) for measure in measures}
     found |= {f"{owner}.{each}": (owner, each) for owner in vectors for each in ERROR_PARTS}
     return {name: source for name, source in found.items() if name not in metrics}

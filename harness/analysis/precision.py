@@ -1,18 +1,28 @@
 """How many replicates a cell needs for a chosen Monte Carlo error."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from harness.analysis.measures import error_part
 from harness.analysis.moments import finite, mean_and_mcse
+from harness.analysis.names import estimands, part
 from harness.analysis.records import Array
 from harness.design import Precision
 
 MARGIN = 1.1  # aims past the estimated need, so that one more round usually ends it
 RAREST = 1e-3  # events are looked for down to at least this probability
 MOST_GROWTH = 4  # a few skewed replicates say little about a far larger count
+
+
+def watched(metrics: Mapping[str, Array], truth: float | None) -> list[Array]:
+    """What must be precise, of one method in one cell: its metrics, and each estimand's errors."""
+    errors = [
+        metrics[part(name, "estimate")] - metrics.get(part(name, "truth"), truth or 0)
+        for name in estimands(metrics, truth is not None)
+    ]
+    return [*metrics.values(), *(each[:, None] for each in errors)]
 
 
 def next_count(samples: list[Array], precision: Precision) -> int:

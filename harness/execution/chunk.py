@@ -73,7 +73,7 @@ class Chunk:
             try:
                 data = generate(rng(unit), unit, None)
             except BaseException as error:
-                self._fail(error, unit, block.methods)
+                self._fail(error, unit, block.methods, generating=True)
                 continue
             if stacked:
                 self.weight = weight(data)
@@ -213,11 +213,14 @@ class Chunk:
             )
             self.outcomes.append(outcome)
 
-    def _fail(self, error: BaseException, unit: Unit, methods: tuple[str, ...]) -> None:
+    def _fail(
+        self, error: BaseException, unit: Unit, methods: tuple[str, ...], generating: bool = False
+    ) -> None:
         """Record one replicate's failure, or halve a stack until the bad replicates are alone."""
         if type(unit) is int or len(unit) == 1:
             self.context.on_error(error)
             fault, replicate = fault_of(error), unit if type(unit) is int else unit.start
+            fault = fault.in_generate() if generating else fault
             self.outcomes += [failed(self.block, method, replicate, fault) for method in methods]
             return
         error.__traceback__ = None  # its frames hold the stack's arrays

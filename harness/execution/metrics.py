@@ -15,7 +15,7 @@ def named(returned: Any) -> dict[str, Any]:
         if isinstance(returned, Mapping) or hasattr(returned, "keys"):
             returned = dict(returned)
         elif hasattr(returned, "_asdict"):
-            returned = returned._asdict()
+            returned = {k: v for k, v in returned._asdict().items() if not k.startswith("_")}
         elif returned is None or isinstance(returned, tuple):
             raise TypeError(
                 f"the result is {'a tuple' if returned else returned}, not a number or a mapping "
@@ -48,4 +48,7 @@ def _column(name: str, values: Any, count: int) -> NDArray[np.float64]:
         )
     if array.dtype.kind not in "biufO":
         raise TypeError(f"the metric {name!r} must be a real number, not {array.flat[0].item()!r}")
-    return array.astype(float)
+    try:
+        return array.astype(float)
+    except TypeError:
+        raise TypeError(f"the metric {name!r} must be a real number, or None if missing") from None

@@ -76,6 +76,10 @@ class Fault:
     message: str
     frames: tuple[Frame, ...] = ()  # the user's part of the traceback
 
+    def in_generate(self) -> Self:
+        """As it is stored with every method, which is not to blame for it."""
+        return replace(self, message=f"In generate: {self.message}")
+
     def __str__(self) -> str:
         """With the lines of source, which only the client has."""
         lines = traceback.format_list([traceback.FrameSummary(*frame) for frame in self.frames])

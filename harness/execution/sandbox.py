@@ -134,7 +134,6 @@ class Sandbox:
         elif death.fault.status == "crashed" and not block.suspect:
             harvest.rest.insert(0, replace(running, methods=blamed, suspect=True))
         else:
-            harvest.outcomes = [
-                failed(block, method, death.first, death.fault) for method in blamed
-            ]
+            fault = death.fault.in_generate() if death.stage == GENERATING else death.fault
+            harvest.outcomes = [failed(block, method, death.first, fault) for method in blamed]
         return harvest

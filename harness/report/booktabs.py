@@ -6,7 +6,7 @@ from harness.report.escaping import latex
 from harness.report.table import GAP, LINE, PAGE_ROWS, Column, Table, length
 
 BREAK = "\N{ZERO WIDTH SPACE}"
-PIECE = re.compile(r"[^_/]{1,8}[_/]*|.")
+PIECE = re.compile(r"[^_/–-]{1,12}[_/–-]*|.")  # a long name breaks after a joint, if it has one
 
 PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[hmargin=2.5cm,vmargin=2cm]{geometry}

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from harness.report import tables
 from harness.report.escaping import line
-from harness.report.findings import size
+from harness.report.findings import size, suspicions
 from harness.report.layout import spread, text
 from harness.report.rounding import PAD, Number, bare
 from harness.report.table import Column, Table
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FRAME = 3  # the lines around a table's rows: a blank one, its caption and its headings
 SPARED = 3  # the lines left for what the command prints next
 WIDEST_NAME = 22
+FOREMOST = ("Bias", "Coverage")
 ERRORS = " (Monte Carlo error)"
 TONES = {"matches": "green", "faster": "cyan", "slower": "red", "inconclusive": "yellow"}
 
@@ -31,7 +32,10 @@ TONES = {"matches": "green", "faster": "cyan", "slower": "red", "inconclusive": 
 def show(results: "Results", console: Console) -> None:
     view = View(results)
     console.print(Text(_headline(view), "bold"), no_wrap=True, overflow="ellipsis")
-    for table in _digest(view, max(console.height, 24) - SPARED - 1):
+    doubts = list(suspicions(view))[:2]
+    for doubt in doubts:
+        console.print(Text(line(doubt), "yellow"), no_wrap=True, overflow="ellipsis")
+    for table in _digest(view, max(console.height, 24) - SPARED - 1 - len(doubts)):
         table = _narrowed(table, console.width)
         console.print()
         console.print(Text(line(table.caption), "dim"), no_wrap=True, overflow="ellipsis")
@@ -56,6 +60,8 @@ def _digest(view: View, lines: int) -> Iterator[Table]:
     if view.results.estimands:
         cells = _sampled(view, max(rows // len(view.design.methods), 1))
         table = tables.measures(view, view.results.estimands[0], cells)
+        # Columns are dropped from the right, and a wide grid leaves room for few.
+        table = replace(table, columns=sorted(table.columns, key=lambda c: c.title not in FOREMOST))
         caption = f"Estimates of {view.estimand(view.results.estimands[0])}"
         yield _captioned(view, table.take(range(min(rows, len(table)))), caption, cells)
     elif view.metrics:
@@ -65,7 +71,8 @@ def _digest(view: View, lines: int) -> Iterator[Table]:
 
 def _means(view: View, rows: int) -> Table:
     """A row for each cell and method if they fit, or if methods are many; else a row to a cell."""
-    methods, metrics = view.design.methods, view.metrics
+    methods = view.design.methods
+    metrics = sorted(view.metrics, key=lambda metric: not view.families_of(metric))
     entries = {metric: tables.mean_entry(view, metric) for metric in metrics}
     if len(view.cells) * len(methods) <= rows or 3 < len(methods) <= rows:
         cells = _sampled(view, rows // len(methods))
@@ -116,6 +123,7 @@ def _slopes(view: View, rows: int) -> list[Table]:
     for family, fit in fits:
         held = ", ".join(f"{factor}={text(fit.held[factor])}" for factor in family.held)
         theory = "" if fit.theory is None else str(tables.theory(fit))
+        theory += f" log^{fit.log_power:g}" * bool(fit.log_power)
         if side_by_side:
             told = f"{bare(*fit.slope[:2])} {fit.verdict or ''}".strip() + "*" * fit.bends
             groups.setdefault((family.name, held, "", theory), {})[fit.method] = told

@@ -57,8 +57,25 @@ def findings(view: View) -> list[Finding]:
         found.append(Finding(f"Mean {view.label(metric)}", sentences))
     failed = list(_failures(view))
     found.append(Finding("Failures", failed or ["No replicate failed."], bool(failed)))
+    found.append(Finding("To check", list(suspicions(view)), warning=True))
     found.append(Finding("Precision", list(_cautions(view)), warning=True))
     return [finding for finding in found if finding.sentences]
+
+
+def suspicions(view: View) -> Iterator[str]:
+    """Results that more often come from a slip in the study than from its subject."""
+    results, twins = view.results, defaultdict(list)
+    summaries = [results.summaries(m) for m in results.summarized if results.has_replicates(m)]
+    for method in view.design.methods:
+        own = [each for by_key in summaries for key, each in by_key.items() if key[1] == method]
+        found = [each for each in own if each.ok > 2]
+        if any(each.mcse for each in found):
+            twins[tuple(each[:2] for each in found)].append(method)
+        elif not all(each.mean.is_integer() for each in found):
+            yield f"Every replicate of {method} is alike; does the study set a seed of its own?"
+    for methods in twins.values():
+        if len(methods) > 1:
+            yield f"The results of {_listed(methods)} are identical throughout."
 
 
 def provenance(view: View) -> list[tuple[str, str]]:
@@ -67,7 +84,8 @@ def provenance(view: View) -> list[tuple[str, str]]:
     if goal := design.precision:
         bounds = [f"{100 * goal.relative:g}% of it"] if goal.relative else []
         bounds += [f"{goal.absolute:g}"] if goal.absolute else []
-        replicates += f", until each mean's Monte Carlo error is within {' or '.join(bounds)}"
+        replicates += ", until the Monte Carlo error of each metric's mean is within "
+        replicates += " or ".join(bounds)
     seconds = view.results.summaries("seconds").values()
     total = sum(each.mean * each.ok for each in seconds if each.ok)
     facts = [
@@ -102,6 +120,8 @@ def _rates(view: View, family: Family) -> Iterator[str]:
     for verdict, words in VERDICTS.items():
         if alike := [fit for fit in fits if fit.verdict == verdict]:
             claimed = theory(alike[0]) if len({fit.theory for fit in alike}) == 1 else "rate"
+            if verdict in ("faster", "slower") and all((fit.theory or 0) > 0 for fit in alike):
+                words = f"Grows {words.lower()}"
             yield f"{words} the claimed {claimed}{_which(view, judged, alike)}: {_slopes(alike)}."
     if unclaimed := _ranges((f.method, *f.slope[:2]) for f in fits if f.verdict is None):
         yield f"With no rate claimed: {unclaimed}."

@@ -1,11 +1,13 @@
 """The part that each factor plays in a report, and how cells are named in words."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import TypeVar
 
-from harness.design import Cell, Design, Level, identity
+from harness.design import Cell, Design, Level, identity, level_text
 from harness.report.escaping import line
 
 T = TypeVar("T")
@@ -135,8 +137,7 @@ class Layout:
 
 
 def text(level: Level) -> str:
-    """A level as it was typed, without the dust that `np.linspace` leaves on a number."""
-    return f"{level:.12g}" if isinstance(level, float) else line(level)
+    return line(level_text(level))
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
@@ -144,6 +145,16 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     if len(items) <= most:
         return list(items)
     return [items[round(i * (len(items) - 1) / max(most - 1, 1))] for i in range(most)]
+
+
+def scatter(items: Sequence[T], most: int) -> list[T]:
+    """Like `spread`, but even steps might skip a level of some factor throughout.
+
+    These go round the items by about the golden ratio, with no divisor in common with their count.
+    """
+    size = len(items)
+    step = next(each for each in count(round(0.618 * size)) if math.gcd(each, size) == 1)
+    return [items[i] for i in sorted(turn * step % size for turn in range(min(most, size)))]
 
 
 def _is_number(level: Level) -> bool:

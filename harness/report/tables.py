@@ -98,6 +98,10 @@ def rates(view: View, family: Family) -> Table:
     ]
     if any(fit.theory is not None for fit in fits):
         columns.append(Column.of("Theory", map(theory, fits)))
+        tolerances = (math.nan if fit.theory is None else fit.tolerance for fit in fits)
+        columns.append(Column.of("Tolerance", (rounded(each, digits=2) for each in tolerances)))
+    if any(fit.log_power for fit in fits):
+        columns.append(Column.of("Log power", (rounded(fit.log_power, digits=3) for fit in fits)))
     if any(map(verdict, fits)):
         columns.append(Column.of("Verdict", map(verdict, fits)))
     keys = by_method(view, [(fit.cells[0], fit.method) for fit in fits], family.held)
@@ -129,15 +133,20 @@ def slope_differences(view: View, metric: str) -> Iterator[Table]:
 def measures(view: View, estimand: str, cells: Sequence[int]) -> Table:
     performance = view.results.performance(estimand)
     keys = [(c, m) for c in cells for m in view.design.methods if (c, m) in performance]
-    assessed = [performance[key] for key in keys]
+    summaries = view.results.summaries(part(estimand, "estimate"))
+
+    def entry(key: Key, name: str) -> Entry:
+        """It counts the replicates that have an estimate, but lack what else this measure needs."""
+        if name not in performance[key]:
+            return Entry("")
+        value, error, ok = performance[key][name]
+        lacking = max(summaries[key].ok - ok, 0) if name != "empirical_se" else 0
+        return Entry(rounded(value, error), failed=lacking)
+
     columns = [
-        Column.of(
-            MEASURES[name],
-            (rounded(*found[name][:2]) if name in found else "" for found in assessed),
-        )
+        Column(MEASURES[name], [entry(key, name) for key in keys])
         for name in view.measures(estimand)
     ]
-    summaries = view.results.summaries(part(estimand, "estimate"))
     if not columns or any(summaries[key].failed for key in keys):
         columns.insert(0, Column.of("Failed", (Number(str(summaries[k].failed)) for k in keys)))
     caption = f"How well each method estimates {view.estimand(estimand)}."

@@ -1,7 +1,7 @@
 """Results arranged for presentation: which metrics are shown, and which fits belong together."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ MEASURES = {
     "empirical_se": "Empirical SE",
     "mse": "MSE",
     "model_se": "Model SE",
+    "interval_width": "Width",
     "rejection": "Rejection",
 }
 ERROR_PARTS = {"mse": "squared error", "variance": "variance", "bias2": "squared bias"}
@@ -106,20 +107,35 @@ class View(Layout):
             if any(name in each and math.isfinite(each[name].value) for each in performance)
         ]
 
+    def target(self, estimand: str, measure: str) -> float:
+        """What a measure should be. Coverage should be 95%, unless the study states one level."""
+        if measure != "coverage":
+            return 0
+        stated = {each.reference_value for _, each in self.agreements(part(estimand, measure))}
+        return stated.pop() if len(stated) == 1 else 0.95
+
     @cached_property
     def families(self) -> list[Family]:
+        """A second claim about the same method's curve opens a family of its own."""
         groups = defaultdict(list)
+        claims: Counter[tuple[object, ...]] = Counter()
+        axes = {id(c): hash((c.against, *c.across, *c.x)) for c in self.design.claims}
         for fit in self.results.fits:
-            claim = fit.claim
-            groups[claim.metric, claim.statistic, claim.against, *claim.across].append(fit)
+            family = fit.claim.metric, fit.claim.statistic, axes[id(fit.claim)]
+            claims[family, fit.method, fit.cells[0]] += 1
+            groups[family, claims[family, fit.method, fit.cells[0]]].append(fit)
         families = []
-        for (metric, statistic, against, *across), fits in groups.items():
+        names: Counter[str] = Counter()
+        for ((metric, statistic, _), _), fits in groups.items():
+            against, across = fits[0].claim.against, fits[0].claim.across
             held = [factor for factor in self.factors if factor not in across]
             place = {cell: i for i, cells in enumerate(self.grouped(held)) for cell in cells}
             fits.sort(key=lambda fit: (place[fit.cells[0]], self.design.methods.index(fit.method)))
             name = metric + " median" * (statistic == "median")
             subject = f"{statistic} {self.label(metric)} against {self.label(against)}"
-            families.append(Family(metric, name, subject, held, fits))
+            names[name] += 1
+            again = f" (claim {names[name]})" * (names[name] > 1)
+            families.append(Family(metric, name + again, subject + again, held, fits))
         return families
 
     def families_of(self, metric: str) -> list[Family]:

@@ -15,6 +15,7 @@ from harness.run.prepared import Prepared
 from harness.run.progress import duration
 from harness.run.recheck import recheck
 from harness.run.request import Request, usable_cores
+from harness.run.rounds import first_counts
 from harness.store.store import Store, check_usable
 
 PILOT_CELLS, PILOT_SECONDS, PILOT_LIMIT = 24, 0.05, 4.0
@@ -28,12 +29,13 @@ def forecast(request: Request, workers: int | None) -> list[str]:
     store = Store(request.folder)
     lines = [
         f"{design.name}: {len(design.cells):,} cells, {len(design.methods)} methods and "
-        f"{design.replicates[0]:,} replicates, in {request.folder}.",
+        f"{design.replicates[0]:,}{' or more' * bool(design.precision)} replicates, "
+        f"in {request.folder}.",
         *(f"{path} is damaged, and would be set aside." for path in store.damaged),
     ]
     try:
         lines += recheck(prepared, store)
-        plan = make_plan(prepared, store, design.replicates)
+        plan = make_plan(prepared, store, first_counts(prepared, store))
         lines.append(plan.sentence("Would reuse", "would compute"))
         if plan.rows:
             seconds, complete = _seconds(prepared, store, plan.blocks)
@@ -44,9 +46,9 @@ def forecast(request: Request, workers: int | None) -> list[str]:
             )
     finally:
         pool.release(prepared.job.run)
-    if design.precision:
+    if design.precision and plan.rows:
         lines.append(
-            f"Cells short of the precision would go on, up to {design.precision.cap:,} replicates."
+            f"Cells then short of the precision would go on, up to {design.precision.cap:,}."
         )
     return lines
 

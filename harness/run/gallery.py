@@ -49,11 +49,9 @@ class Gallery:
             drawn += [(fitted, method) for method in methods] if fitted else []
             for stage, method in drawn:
                 named = {f: v for f, v in block.levels.items() if f in stage.call.names}
-                rows = (
-                    f"{prepared.series[block.cell, method].key} {exhibit.replicate}"
-                    if method
-                    else ""
-                )
+                rows = block.setup or ""
+                if method:
+                    rows = f"{prepared.series[block.cell, method].key} {exhibit.replicate}"
                 key = digest(
                     prepared.mark(stage), describe(named), prepared.level_marks(named), rows
                 )
@@ -67,6 +65,7 @@ class Gallery:
         grid = self._prepared.request.grid
         if factor not in grid.factors:
             raise unknown("factor", factor, grid.factors)
+        levels = [levels] if isinstance(levels, str | int | float) else levels
         return set(map(identity, grid.replace({factor: levels}).labels(factor)))
 
     def _draw_missing(self) -> None:

@@ -22,7 +22,7 @@ from harness.store.series import Series
 from harness.streams import generator, seed_words
 from harness.usercode.digest import digest
 from harness.usercode.fingerprint import Fingerprint
-from harness.usercode.origin import Origins
+from harness.usercode.origin import Origins, versions
 from harness.usercode.shipping import modules_named, pack
 
 
@@ -46,6 +46,7 @@ class Prepared:
             for block in self.blocks
             for method in self.design.methods
         }
+        self.design = replace(self.design, versions=versions(self.libraries))
 
     def block(self, cell: int, methods: tuple[str, ...], replicates: range) -> Block:
         return replace(self.blocks[cell], methods=methods, replicates=replicates)
@@ -71,13 +72,13 @@ class Prepared:
             name: {identity(label): self._level(name, label) for label in grid.labels(name)}
             for name in grid.factors
         }
-        exhibits = []
+        exhibits, offered = [], [*grid.factors, *(["setup"] if study.setup else [])]
         for exhibit in study.exhibits:
             role, fitted, truth = f"the exhibit {exhibit.title!r}", None, None
             if exhibit.fitted:
                 fitted = self._stage(study.read_scorer(role, exhibit.fitted))
             if exhibit.truth:
-                truth = self._stage(read_call(role, exhibit.truth, grid.factors, None))
+                truth = self._stage(read_call(role, exhibit.truth, offered, None))
             exhibits.append((fitted, truth))
         modules = modules_named({name for each in self._prints for name in each.modules})
         libraries = sorted({name for each in self._prints for name in each.libraries})

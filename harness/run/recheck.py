@@ -2,9 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
+from harness.design import Cell
 from harness.execution import pool
 from harness.execution.process import Abandoned
 from harness.execution.sandbox import Sandbox, within
@@ -15,6 +17,7 @@ from harness.store.store import Store
 BUDGET_SECONDS = 1.0
 GIVE_UP_SECONDS = 10.0  # on one replay that was stored as quick
 FEWEST, MOST = 3, 12  # replays for each method: one to a cell, within these bounds
+MOST_CELLS = 60  # or more, to see every level
 CANDIDATES = 64  # rows from which each is picked
 
 
@@ -82,19 +85,29 @@ def _samples(prepared: Prepared, store: Store, method: str, epoch: int) -> list[
         if key in cells
         and (spans := [s for s in store.spans(key) if s.failures < len(s.replicates)])
     }
-    keys = list(usable)
+    keys = _covering({key: store.series[key].cell for key in cells if key in usable})
     picks: dict[tuple[str, int], Sample] = {}
     seen: Counter[int] = Counter()
-    for turn in range(MOST if keys else 0):
+    for turn, key in enumerate(islice(cycle(keys), max(MOST, len(keys)))):
         if turn >= max(FEWEST, len(keys)) and len(seen) == len(picks):
             break
-        key = keys[turn % len(keys) if len(keys) < MOST else turn * (len(keys) - 1) // (MOST - 1)]
         rows = stored.rows(store, key, usable[key][-(turn % 2)].replicates[:CANDIDATES])
         if fresh := [r for r in rows if r.status == "ok" and (key, r.replicate) not in picks]:
             row = min(reversed(fresh), key=lambda row: (seen[row.signature], row.cost))
             seen[row.signature] += 1
             picks[key, row.replicate] = Sample(cells[key], method, row)
     return list(picks.values())
+
+
+def _covering(cells: dict[str, Cell]) -> list[str]:
+    """Series spread over the grid, and more until each level has one: it may have its own file."""
+    keys = list(cells)
+    chosen = [keys[i] for i in np.linspace(0, len(keys) - 1, min(MOST, len(keys)), dtype=int)]
+    factors = cells[keys[0]] if keys else ()
+    for factor in sorted(factors, key=lambda f: len({cell[f] for cell in cells.values()})):
+        holders = {cells[key][factor]: key for key in [*reversed(keys), *chosen]}
+        chosen += [key for key in holders.values() if key not in chosen][: MOST_CELLS - len(chosen)]
+    return chosen
 
 
 def _affordable(samples: list[Sample], seconds: float) -> tuple[list[Sample], float]:

@@ -6,10 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from platform import python_version
 from typing import TYPE_CHECKING, Any
 
 from harness.claims import evaluate
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 10**9
 DEFAULT_FLOOR = 100
-LIBRARIES = ("ratebench", "numpy", "scipy", "pyarrow", "distributed")
 
 
 @dataclass(frozen=True)
@@ -131,7 +128,6 @@ class Request:
             ],
             precision=precision,
             command=self._command(methods),
-            versions={"python": python_version(), **{name: version(name) for name in LIBRARIES}},
             started=datetime.now(UTC).isoformat(timespec="seconds"),
         )
 

@@ -1,6 +1,7 @@
 """Mistakes in a study that show only in what its methods return."""
 
-from harness.analysis.names import metric_names
+from harness.analysis.names import estimands, metric_names, part
+from harness.analysis.records import Estimates
 from harness.design import COLUMNS
 from harness.errors import StudyError
 from harness.run.prepared import Prepared
@@ -27,6 +28,7 @@ class Returns:
             if name not in self._shapes[key]:
                 self._check_new(name, length)
                 self._by_method[method][name] = self._shapes[key][name] = length
+                self._check_estimands(self._shapes[key])
             elif (before := self._shapes[key][name]) != length:
                 raise StudyError(
                     f"The metric {name!r} of {method!r} has {before or 1} entries in one replicate "
@@ -54,6 +56,21 @@ class Returns:
                     f"There is a {kind} for {metric!r}, which {who}; choose from "
                     f"{', '.join(known)}."
                 )
+
+    @property
+    def truth_is_idle(self) -> bool:
+        """Whether the study has a truth, and metrics of which none estimates it."""
+        names = {name for shapes in self._by_method.values() for name in shapes}
+        return bool(self._design.truth and names and not estimands(names, True))
+
+    def _check_estimands(self, shapes: Shapes) -> None:
+        for estimand in estimands(shapes, self._design.truth is not None):
+            for name in (part(estimand, field) for field in Estimates._fields):
+                if shapes.get(name):
+                    raise StudyError(
+                        f"The metric {name!r} is a vector, but a truth is compared with one "
+                        "number; return a number, or name several estimands as in 'slope.estimate'."
+                    )
 
     def _check_new(self, name: str, length: int) -> None:
         if name in (*COLUMNS, *self._design.factors):

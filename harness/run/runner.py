@@ -32,7 +32,7 @@ def run(request: Request, venue: Venue) -> "Results":
         from harness.store.writer import open_for_writing
 
         try:
-            store = stack.enter_context(open_for_writing(request.folder, request.design.versions))
+            store = stack.enter_context(open_for_writing(request.folder, prepared.design.versions))
             return stack.enter_context(Session(prepared, store, venue)).run()
         except OSError as error:
             if not error.errno:

@@ -6,12 +6,11 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from harness.design import Precision, describe
+from harness.design import describe
 from harness.execution import pool
 from harness.execution.program import Harvest
 from harness.loading import load
 from harness.results import Results
-from harness.run import stored
 from harness.run.backlog import Backlog
 from harness.run.gallery import Gallery
 from harness.run.incidents import Incidents
@@ -21,6 +20,7 @@ from harness.run.progress import Progress, duration, say
 from harness.run.recheck import recheck
 from harness.run.request import Venue, usable_cores
 from harness.run.returns import Returns
+from harness.run.rounds import after_round, first_counts
 from harness.store.files import replacing
 from harness.store.manifest import MANIFEST, RESULTS, Manifest
 from harness.store.writer import Writer, shapes_of
@@ -59,12 +59,12 @@ class Session(ExitStack):
         self._published: list[int] | None = None
 
     def run(self) -> Results:
-        counts, precision = self._design.replicates, self._design.precision
+        counts, precision = first_counts(self._prepared, self._store), self._design.precision
         plan = make_plan(self._prepared, self._store, counts)
         say(plan.sentence())
         self._compute(plan, counts)
         if precision:
-            counts = self._refine(counts, precision)
+            counts = self._refine(counts)
         self._gallery.finish()
         self.close()
         self._returns.check_claims()
@@ -74,27 +74,21 @@ class Session(ExitStack):
         if self._computed:
             say(f"Computed {self._computed:,} rows in {duration(monotonic() - self._began)}.")
         self._incidents.recap(results)
+        if self._returns.truth_is_idle:
+            say("The truth is not used, since no metric is called 'estimate'.")
         if precision and (short := results.imprecise):
             names = "; ".join(describe(self._design.cells[cell]) for cell in short[:NAMED_CELLS])
             more = f"; and {len(short) - NAMED_CELLS} more" if len(short) > NAMED_CELLS else ""
             say(f"Reached the cap of {precision.cap:,} short of the precision: {names}{more}.")
         return results
 
-    def _refine(self, counts: list[int], precision: Precision) -> list[int]:
-        """Raise the counts in rounds. Each looks only at replicates below the cell's count, so the
-        counts reached depend on nothing but the rows themselves.
-        """
-        from harness.analysis.precision import next_count
-
+    def _refine(self, counts: list[int]) -> list[int]:
+        """Run further rounds, until no cell needs more."""
         active = list(range(len(counts)))
         while True:
             wanted = list(counts)
             for cell in active:
-                keys = [self._keys[cell, method] for method in self._design.methods]
-                samples = [
-                    s for key in keys for s in stored.samples(self._store, key, counts[cell])
-                ]
-                wanted[cell] = next_count(samples, precision) if samples else counts[cell]
+                wanted[cell] = after_round(self._prepared, self._store, cell, counts[cell])
             active = [cell for cell in active if wanted[cell] > counts[cell]]
             if not active:
                 return counts

@@ -53,15 +53,15 @@ def agree(first: Metrics, second: Metrics) -> bool:
     )
 
 
-def samples(store: Store, key: str, count: int) -> list[NDArray[np.float64]]:
+def samples(store: Store, key: str, count: int) -> dict[str, NDArray[np.float64]]:
     """Each metric over the first `count` replicates, NaN where it is absent."""
-    found = []
+    found = {}
     for name, length in store.shapes[key].items():
         values = np.full((count, length) if length else count, np.nan)
         for table in store.slices(key, range(count)):
             replicates, numbers = _present(table, name, length)
             values[replicates] = numbers if length else numbers[:, 0]
-        found.append(values)
+        found[name] = values
     return found
 
 

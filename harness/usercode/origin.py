@@ -3,15 +3,19 @@
 import site
 import sys
 import sysconfig
+from collections.abc import Iterable
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from platform import python_version
 from types import ModuleType
 from typing import Literal
 
 HARNESS = Path(__file__).resolve().parents[1]
 NEIGHBOURS = ("estimators", "scenarios")  # installed with us, under names that users have too
 STUDY_MODULE = "__study__"
+_ALWAYS_NAMED = ("ratebench", "numpy", "scipy", "pyarrow", "distributed")
 
 Owner = Literal["user", "neighbour", "library"]
 
@@ -58,6 +62,15 @@ class Origins:
             for name, module in list(sys.modules.items())
             if getattr(module, "__name__", None) == name and self.owner(name) == "user"
         ]
+
+
+def versions(libraries: Iterable[str]) -> dict[str, str]:
+    """Those of Python, of what every run rests on, and of the libraries with these import names."""
+    known = {*_ALWAYS_NAMED, *NEIGHBOURS, HARNESS.name, "cloudpickle", *sys.stdlib_module_names}
+    others = sorted(set(libraries) - known)
+    homes = packages_distributions() if others else {}  # it reads every installed package's files
+    names = [*_ALWAYS_NAMED, *(home for name in others for home in homes.get(name, ()))]
+    return {"python": python_version(), **{name: version(name) for name in names}}
 
 
 def _location(module: ModuleType | None) -> str:

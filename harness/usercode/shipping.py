@@ -21,6 +21,7 @@ from harness.usercode.origin import Origins
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
 _REGISTRY_LOCK = threading.Lock()  # cloudpickle has one registry for all threads
 _CACHED = type(functools.cache(len))
+_DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
 
 def global_generator(index: int) -> Any:
@@ -60,6 +61,8 @@ class _Shipper(Pickler):
                 return ModuleType, (name,), _contents(obj), None, None, _fill
             elif isinstance(obj, _CACHED):
                 return _cached, (obj.__wrapped__, obj.cache_parameters())
+        if isinstance(obj, FunctionType) and obj.__code__ is _DISPATCHER:
+            return _dispatcher, (dict(vars(obj)["registry"]),)
         if isinstance(obj, np.ufunc) and (home := self._home(obj)):
             self.libraries.add(home.partition(".")[0])
             return pkgutil.resolve_name, (f"{home}:{obj.__name__}",)
@@ -133,3 +136,10 @@ def _lock(kind: str) -> Any:
 
 def _cached(function: FunctionType, options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
+
+
+def _dispatcher(registry: dict[type, FunctionType]) -> Any:
+    dispatcher = functools.singledispatch(registry[object])
+    for kind, function in registry.items():
+        dispatcher.register(kind, function)
+    return dispatcher

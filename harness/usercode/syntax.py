@@ -3,6 +3,7 @@
 import ast
 import dis
 import linecache
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -48,7 +49,7 @@ def formula(function: Callable[..., Any]) -> str:
     code = getattr(function, "__code__", None)
     node = _definition(code) if code else None
     if isinstance(node, ast.Lambda):
-        return ast.unparse(node.body)
+        return re.sub(r"\b(np|numpy|math)\.", "", ast.unparse(node.body))
     if code and code.co_name == "<lambda>":
         return f"f({', '.join(code.co_varnames[: code.co_argcount])})"
     return getattr(function, "__name__", "x")

@@ -99,3 +99,17 @@ def test_a_curves_parts_match_a_naive_jackknife(part):
 def test_two_replicates_have_no_variance_but_did_not_fail():
     found = run(None, a={"f": [[1, 2], [3, 5]]}).summaries("f.variance")[0, "a"]
     assert (np.isnan(found.mean), found.ok, found.failed) == (True, 2, 0)
+
+
+@pytest.mark.parametrize(("end", "coverage"), [("lower", 0.25), ("upper", 0.75)])
+def test_one_end_alone_is_a_one_sided_interval(end, coverage):
+    ends = np.array([0.0, 1, 2, 3])
+    results = run(a={"estimate": ends, "se": np.full(4, 9.0), end: ends})
+    found = results.performance("estimate")[0, "a"]
+    assert found["coverage"].value == coverage
+    assert "interval_width" not in found
+
+
+def test_own_intervals_have_a_width():
+    results = run(a={"estimate": [1, 1, 1], "lower": [0, -1, -2], "upper": [2, 3, 4]})
+    assert results.performance("estimate")[0, "a"]["interval_width"] == approx((4, 2 / 3**0.5, 3))

@@ -160,3 +160,12 @@ def test_what_a_rate_may_name():
 def test_imports_stay_light(module, heavy):
     code = f"import sys, {module}; sys.exit({heavy!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_proportion_of_one_takes_its_error_from_the_reference():
+    stated = Expectation("covered", "a", "nominal", [0.95], [None])
+    design = synthetic.design({"n": [1]}, ["a"], 100, expectations=[stated])
+    results = synthetic.results(design, lambda *_: {"covered": np.ones(100)})
+    assert results.references()["z_score"].to_pylist() == approx(
+        [0.05 / (0.95 * 0.05 / 100) ** 0.5]
+    )

@@ -242,8 +242,8 @@ def test_a_bad_replicate_fails_alone(form):
     rows = compute(make(generate=form(generate), methods={"picky": form(method), "sum": np.sum}))
     failed = {key[1:]: row for key, row in rows.items() if isinstance(row, str)}
     assert failed == {
-        ("picky", 3): "ValueError: no data",
-        ("sum", 3): "ValueError: no data",
+        ("picky", 3): "In generate: ValueError: no data",
+        ("sum", 3): "In generate: ValueError: no data",
         ("picky", 20): "SystemExit: 4",
         ("picky", 21): "SystemExit: 4",
     }
@@ -259,6 +259,7 @@ def test_a_bad_replicate_fails_alone(form):
         ({"a": [1, 2]}, {"a": [1.0, 2.0]}),
         (Pair(np.array(3)), {"x": 3.0}),
         ({"a": "1.5"}, "must be a real number, not '1.5'"),
+        ({"a": object()}, "the metric 'a' must be a real number"),
         ({"a": 1j}, "must be a real number"),
         ({"a": np.eye(2)}, "has shape (2, 2)"),
         ({1: 2}, "name must be a string"),

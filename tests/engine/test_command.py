@@ -131,6 +131,8 @@ def make(**options):
         ({"score": lambda x: {"status": x}}, "metric 'status' has the name of a column"),
         ({"score": lambda x: {"n": x}}, "metric 'n' has the name of a factor"),
         ({"score": lambda x, replicate: {"v": [x] * (1 + replicate)}}, "one shape"),
+        ({"truth": 2, "score": lambda x: [x]}, "'estimate' is a vector, but a truth"),
+        ({"score": lambda x: {"b.estimate": x, "b.truth": [1, 2]}}, "'b.truth' is a vector"),
         ({"rates": [Rate("loss", -1)]}, "rate for 'loss', which no method returns"),
     ],
 )
@@ -163,3 +165,30 @@ def test_an_exhibit_shows_the_stored_replicate(tmp_path):
     truth, fitted = results.drawings
     assert (truth.method, truth.panel, truth.y) == (None, "edge", [0, 5])
     assert fitted.x == sorted(fitted.y) == results.values("estimate")[0, "m"][7].tolist()
+
+
+def test_an_exhibits_truth_follows_the_setup(tmp_path):
+    exhibits = [Exhibit("Line", truth=lambda setup: Curve([0, 1], setup), where={"n": 5})]
+    for ends in ([1, 2], [3, 4]):
+        study = make(setup=lambda rng, ends=ends: ends, exhibits=exhibits)
+        assert [each.y for each in study.run(tmp_path, report=False).drawings] == [ends]
+
+
+def test_a_study_may_dispatch_on_types_and_its_libraries_are_recorded(project):
+    project.study("""
+        import functools, psutil
+
+        @functools.singledispatch
+        def size(x):
+            return psutil.version_info[0] * 0
+
+        size.register(list, lambda x: 7)
+        study = Study(
+            grid={"n": [1]}, generate=lambda rng, n: [n], methods={"m": lambda x: size(x)}, truth=1
+        )
+    """)
+    project.run()
+    project.edit("study.py", "7", "{'other': 8}")
+    assert "The truth is not used" in project.run()
+    assert {row["other"] for row in project.rows()} == {8}
+    assert "psutil" in load(project.out).design.versions

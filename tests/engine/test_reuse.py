@@ -267,3 +267,36 @@ def test_precision_reaches_the_same_counts_however_the_rows_came(project):
     assert counts[0] == 100
     assert 500 < counts[1] < 1000  # (0.5 / 0.02)^2 = 625
     assert counts[2] == 3000
+    assert f"Reusing {sum(counts):,} rows; nothing" in project.run(*options)
+    assert f"reuse {sum(counts):,} rows; nothing" in project.call("plan", "study.py", *options)
+
+
+def test_precision_reaches_the_squared_error_of_an_estimand(project):
+    project.study("""
+        study = Study(
+            grid={"sd": [0.1]},
+            generate=lambda rng, sd: rng.normal(5, sd),
+            methods={"m": lambda x: x},
+            truth=5,
+        )
+    """)
+    project.run("--precision", 0.05, "--replicates", 3000)
+    assert 600 < len(project.rows()) < 1200  # chi-squared(1) needs 2 / 0.05^2 = 800
+    assert "short of the precision" in project.run("--precision", 0.05, "--replicates", 200)
+
+
+def test_a_changed_file_is_seen_at_any_one_level(project):
+    project.study("""
+        study = Study(
+            grid={"file": range(30), "n": [1, 2, 3]},
+            generate=lambda rng, file, n: rng.random() + float(open(f"{file}.txt").read()),
+            methods={"m": lambda x: x},
+            replicates=3,
+        )
+    """)
+    for file in range(30):
+        project.write(f"{file}.txt", "0")
+    project.run()
+    project.write("4.txt", "100")
+    assert "replays of 'm' differ" in project.run()
+    assert {row["file"] for row in project.rows() if row["estimate"] > 1} == {4}

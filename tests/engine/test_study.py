@@ -22,7 +22,10 @@ def design(levels=None, **options):
     [
         ({"generate": lambda rng, n, df: 0}, "Nothing supplies the parameter 'df' of generate"),
         ({"generate": lambda rng, n, setup: 0}, "Nothing supplies the parameter 'setup'"),
-        ({"generate": lambda n: 0}, "Nothing names the factor 'n'"),
+        ({"generate": lambda rng: 0}, "Nothing names the factor 'n'"),
+        ({"generate": lambda n: 0}, "is a random generator, so it cannot be 'n'"),
+        ({"generate": lambda n, rng: 0}, "is a random generator, so it cannot be 'n'"),
+        ({"methods": {"m": lambda x, y: 0}}, "unpack it from the first argument"),
         ({"generate": lambda: 0}, "must take a random generator"),
         ({"generate": lambda rng, n=3: 0}, "'n' of generate has a default"),
         ({"methods": {"m": lambda x, rng=None: 0}}, "'rng' of the method 'm' has a default"),
@@ -101,3 +104,8 @@ def test_functions_of_factors_are_stored_as_values():
     assert (claim.x, claim.exponent) == ([5, 5, 10, 10], [-1, -2, -1, -2])
     assert expectation.value == [4, 4, None, None]
     assert type(found).from_json(found.to_json()) == found
+
+
+def test_a_level_is_found_as_tables_show_it():
+    grid = Grid.read({"rho": np.arange(0.1, 0.5, 0.1)})
+    assert grid.replace({"rho": grid.parse("rho", "0.3,0.35")}).labels("rho") == [0.1 * 3, 0.35]

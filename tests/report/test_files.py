@@ -5,11 +5,13 @@ import html
 import re
 import shutil
 
+import numpy as np
 import pytest
+import synthetic
 from report.gallery import HOSTILE, STUDIES
 
 from harness import StudyError
-from harness.report import findings, tables, write_report
+from harness.report import findings, notebook_html, tables, write_report
 from harness.report.view import View
 
 
@@ -44,6 +46,36 @@ def test_bold_needs_a_paired_test_and_failures_are_shown():
     assert "**" not in tied.markdown()
     assert [entry.failed for entry in tied.columns[2].entries] == [0, 0, 40, 40]
     assert tied.markdown().count(r"\[40 failed\]") == 2
+
+
+def test_a_measure_counts_the_estimates_that_lack_an_interval():
+    design = synthetic.design({"n": [1]}, ["a"], 8, truth=[0.0])
+    rows = {"estimate": np.arange(8), "se": [9] * 5 + [np.nan] * 3}
+    table = tables.measures(View(synthetic.results(design, lambda *_: rows)), "estimate", [0])
+    failed = {column.title: column.entries[0].failed for column in table.columns}
+    assert (failed["Bias"], failed["Coverage"]) == (0, 3)
+
+
+def test_two_claims_about_one_curve_are_told_apart():
+    cells = [{"n": n} for n in (10, 100, 1000)]
+    claims = [synthetic.claim(cells, "loss", -1, log_power=power) for power in (0, 1)]
+    design = synthetic.design({"n": [10, 100, 1000]}, ["a"], 50, claims=claims)
+    noise = np.linspace(0.9, 1.1, 50)
+    view = View(synthetic.results(design, lambda cell, _: {"loss": noise / cell["n"]}))
+    plain, logged = (tables.rates(view, family) for family in view.families)
+    assert "matches" in plain.markdown() and "log factor" not in plain.caption
+    assert "faster" in logged.markdown() and "(claim 2)" in logged.caption
+    assert notebook_html(view.results).count("log^1") == 1
+
+
+def test_identical_methods_and_identical_replicates_are_pointed_out():
+    values = {"a": np.arange(5), "b": np.arange(5), "c": np.full(5, 0.3), "zero": np.zeros(5)}
+    design = synthetic.design({"n": [1, 2]}, list(values), 5)
+    view = View(synthetic.results(design, lambda _, method: {"x": values[method]}))
+    alike, twins = findings.suspicions(view)
+    assert alike.startswith("Every replicate of c is alike")
+    assert twins == "The results of a and b are identical throughout."
+    assert not any(any(findings.suspicions(View(study()))) for study in STUDIES.values())
 
 
 def test_an_unfinished_run_says_so_first(written):

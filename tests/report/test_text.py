@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from report.gallery import HOSTILE
 
 from harness.report.escaping import FileNames, markdown
-from harness.report.layout import Layout
+from harness.report.layout import Layout, scatter
 from harness.report.rounding import rounded
 from harness.report.table import csv_text
 
@@ -96,3 +96,11 @@ def test_a_set_of_cells_is_put_in_words(chosen, words):
 def test_the_design_chooses_the_axes(grid, data, axis, tuning):
     layout = Layout(synthetic.design(grid, ["m"], 1, data_factors=data))
     assert (layout.axis, layout.tuning) == (axis, tuning)
+
+
+@pytest.mark.parametrize("period", [2, 3, 4, 5, 6])
+def test_a_sample_of_panels_has_every_level_of_the_fastest_factor(period):
+    for count in range(3 * period, 400, period):
+        shown = scatter(range(count), 12)
+        assert len(shown) == min(count, 12)
+        assert {index % period for index in shown} == set(range(period))

@@ -23,8 +23,7 @@ from harness.report.plots.style import GREY, INK, THEORY, colour, key, look
 from harness.report.view import MEASURES, View
 from harness.rows import Key
 
-NOMINAL = 0.95
-TARGETS = {"bias": 0.0, "empirical_se": 0.0, "mse": 0.0, "coverage": NOMINAL}
+LOLLIPOPS = ("bias", "empirical_se", "mse", "coverage")
 ZIP_LINES, ZIP_PANELS, ZIP_RANKED = 200, 18, 200_000
 
 
@@ -68,7 +67,7 @@ def paired(view: View, metric: str) -> Iterator[Plot]:
 
 def lollipops(view: View, estimand: str) -> Iterator[Plot]:
     performance = view.results.performance(estimand)
-    measures = [name for name in view.measures(estimand) if name in TARGETS]
+    measures = [name for name in view.measures(estimand) if name in LOLLIPOPS]
     if not measures:
         return
     ladder = Ladder(view, list(dict.fromkeys(method for _, method in performance)))
@@ -83,20 +82,25 @@ def lollipops(view: View, estimand: str) -> Iterator[Plot]:
                 value, error, _ = performance[key][name]
                 return value, value - 1.96 * error, value + 1.96 * error
 
-            _dots(panel, ladder, cells, estimate, stem=TARGETS[name])
-            panel.plot([TARGETS[name]] * 2, panel.get_ylim(), color=GREY, linewidth=0.6)
+            target = view.target(estimand, name)
+            _dots(panel, ladder, cells, estimate, stem=target)
+            panel.plot([target] * 2, panel.get_ylim(), color=GREY, linewidth=0.6)
+            ends = [x for key in performance for x in estimate(key)[1:]]  # one scale on all pages
+            panel.update_datalim([(x, 0) for x in ends], updatey=False)
         return sheet.finish("", "", ladder.keys())
 
+    nominal = f", or for coverage at {100 * view.target(estimand, 'coverage'):g}%"
     caption = (
         f"Lollipop plot of the estimates of {view.estimand(estimand)}. Stems start at zero"
-        f"{', or for coverage at 95%' * ('coverage' in measures)}. {BARS}"
+        f"{nominal * ('coverage' in measures)}. {BARS}"
     )
     name = f"{estimand} lollipop"
-    yield from paged(name, caption, view.cells, draw, size=ladder.size, pages=2, noun="cells")
+    yield from paged(name, caption, view.cells, draw, size=ladder.size, pages=4, noun="cells")
 
 
 def zips(view: View, estimand: str) -> Iterator[Plot]:
     estimates, performance = view.results.estimates(estimand), view.results.performance(estimand)
+    nominal = 100 * view.target(estimand, "coverage")
     covering = {
         key
         for key, found in performance.items()
@@ -116,10 +120,11 @@ def zips(view: View, estimand: str) -> Iterator[Plot]:
             panel.set_ylim(0, 100)
             if each in covering:
                 _zip(panel, estimates[each], own)
+                panel.axhline(nominal, **THEORY)
                 notes.append((f"{performance[each]['coverage'].value:.1%}", GREY))
         for first in range(0, len(keys), len(methods)):
             share_range(sheet.panels[first : first + len(methods)], "x")
-        legend = [("misses the truth", key(color=INK)), ("95%", key(**THEORY))]
+        legend = [("misses the truth", key(color=INK)), (f"{nominal:g}%", key(**THEORY))]
         return sheet.finish("Interval minus truth", "Centile of |z|", legend, share="y")
 
     caption = (
@@ -153,12 +158,14 @@ def _zip(panel: Axes, found: Estimates, own_colour: str) -> None:
     some = slice(ZIP_RANKED)  # replicates are exchangeable, and more would not change the picture
     ends = found.estimate, found.lower, found.upper
     error, low, high = (each[some] - found.truth[some] for each in ends)
-    usable = np.isfinite(error) & np.isfinite(low) & np.isfinite(high)
+    usable = np.isfinite(error) & ~np.isnan(low) & ~np.isnan(high)
     error, low, high = error[usable], low[usable], high[usable]
     misses = (low > 0) | (high < 0)
     # The error over the interval's arm towards the truth: |z| / 1.96 for a normal interval.
     with np.errstate(divide="ignore", invalid="ignore"):
         reach = np.abs(error / np.where(error > 0, error - low, high - error))
+    edge = np.abs(np.nan_to_num([error, low, high], posinf=0, neginf=0)).max(initial=0)
+    low, high = np.clip([low, high], -edge, edge)  # an unbounded end runs to the panel's edge
     lines = min(len(error), ZIP_LINES)
     centiles = 100 * (np.arange(lines) + 0.5) / lines
     shown = np.lexsort((reach, misses))[(centiles / 100 * len(error)).astype(int)]
@@ -167,4 +174,3 @@ def _zip(panel: Axes, found: Estimates, own_colour: str) -> None:
         stroke = strokes(centiles[part], low[shown][part], high[shown][part])
         panel.plot(*stroke, color=tone, alpha=alpha, linewidth=0.5)
     panel.axvline(0, color=INK, linewidth=0.5)
-    panel.axhline(100 * NOMINAL, **THEORY)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from harness.report.layout import text
-from harness.report.plots.intervals import TARGETS
 from harness.report.plots.marks import Scale, scale_for, set_scales
 from harness.report.plots.sheet import MOST_PAGES, Plot, Sheet, paged, tall, wrap
 from harness.report.plots.style import GREY, THEORY, colour, method_keys
@@ -34,7 +33,8 @@ def nested_measures(view: View, estimand: str) -> Iterator[Plot]:
     for name in ("bias", "coverage"):
         if name in view.measures(estimand) and len(view.cells) > 1:
             values = {key: found[name].value for key, found in performance.items() if name in found}
-            draw = partial(_nested, view, values, MEASURES[name], "linear", TARGETS[name])
+            target = view.target(estimand, name)
+            draw = partial(_nested, view, values, MEASURES[name], "linear", target)
             subject = f"the {name} in estimating {view.estimand(estimand)}"
             yield from _loops(view, f"{estimand} {name}", subject, draw)
 
@@ -63,9 +63,10 @@ def _nested(
     panel = sheet.panels[0]
     set_scales(panel, "linear", scale)
     methods = list(dict.fromkeys(method for _, method in values))
-    for method in methods:
+    thinnest = 1.0 if len(cells) < 50 else 0.6
+    # Earlier lines are wider, so that one method cannot hide another that equals it.
+    for method, width in zip(methods, np.linspace(2, 1, len(methods)) * thinnest, strict=True):
         steps = [values.get((cell, method), np.nan) for cell in cells]
-        width = 1.1 if len(cells) < 50 else 0.7
         _steps(panel, steps, color=colour(view.design, method), linewidth=width)
     if target is not None:
         panel.plot([0, len(cells)], [target] * 2, **THEORY)

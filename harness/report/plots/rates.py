@@ -31,7 +31,7 @@ def log_log(view: View, metric: str) -> Iterator[Plot]:
     families = view.families_of(metric)
     for family in families:
         claim = family.fits[0].claim
-        caption = f"Log-log plot of {family.subject}. {BANDS} Solid lines are fitted"
+        caption = f"Log-log plot of {family.subject}. {BANDS} Straight lines are fitted"
         caption += tables.fitted_from(view, family.fits)
         claimed = any(fit.theory is not None for fit in family.fits)
         caption += "; dashed lines have the claimed slope." if claimed else "."
@@ -77,15 +77,10 @@ def _log_log(view: View, metric: str, statistic: str, axis: str, panels: Sequenc
         set_scales(axes, "log", "log")
         lines = [fit for fit in panel.fits if math.isfinite(fit.slope.value)]
         for method in methods:
-            joined = {"linewidth": 0 if any(fit.method == method for fit in lines) else 1.1}
-            band(
-                axes,
-                view,
-                method,
-                panel.x,
-                _values(view, metric, statistic, panel, method),
-                **joined,
-            )
+            values = _values(view, metric, statistic, panel, method)
+            # Where several factors make the axis, a line through the points would zigzag.
+            joined = all(f.method != method and len(f.claim.across) == 1 for f in lines)
+            band(axes, view, method, panel.x, values, linewidth=1.1 * joined)
             if statistic == "mean":
                 references.draw(axes.plot, method, panel.cells, panel.x)
         # Among many fits, a dashed line through each would hide them all.

@@ -19,7 +19,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import AutoLocator, LogLocator
 
 from harness.report.escaping import line
-from harness.report.layout import spread
+from harness.report.layout import scatter
 from harness.report.plots.style import FONT_SIZE, INK, LegendKey, families
 from harness.report.plots.ticks import Labels, number_ticks, visible
 
@@ -205,7 +205,7 @@ def paged(
     noun: str = "panels",
 ) -> Iterator[Plot]:
     """Figures of `size` items each. Past so many pages they show an even sample, and say so."""
-    shown = spread(items, size * pages)
+    shown = scatter(items, size * pages)
     if len(shown) < len(items):
         caption += f" Shown here: {len(shown)} of {len(items):,} {noun}."
     for first in range(0, len(shown), size):
