@@ -139,6 +139,11 @@ class Fit:
     failed: int = 0  # replicates of the fitted cells
     sentence: str = ""
 
+    @property
+    def sizes(self) -> int:
+        """How many distinct values of the axis the slope rests on."""
+        return len({point.x for point in self.points if point.fitted})
+
     def line(self, x: Array, slope: float | None = None) -> Array:
         """The fitted curve at x, or the curve of another slope that crosses it mid-range."""
         middle = np.mean([np.log(point.x) for point in self.points if point.fitted])

@@ -42,8 +42,7 @@ def of_gap(fit: Fit, versus: str, difference: Slope) -> str:
 def _finding(design: Design, fit: Fit) -> str:
     claim, slope = fit.claim, fit.slope
     subject = f"The {claim.statistic} {design.labels.get(claim.metric, claim.metric)}"
-    sizes = len({point.x for point in fit.points if point.fitted})
-    if sizes < 2:
+    if fit.sizes < 2:
         since = "" if claim.start is None else f" from {claim.start:g} on"
         return (
             f"{subject} has no slope: fewer than two values of {claim.against}{since} are usable."
@@ -53,17 +52,17 @@ def _finding(design: Design, fit: Fit) -> str:
         numbers += f" after dividing by log({claim.against})^{fit.log_power:g}"
     if fit.theory is not None:
         numbers += f" against {fit.theory:.3g} ± {fit.tolerance:.2g}"
-    return f"{subject} {_course(fit, sizes)}{_bend(fit)}: {numbers}."
+    return f"{subject} {_course(fit)}{_bend(fit)}: {numbers}."
 
 
-def _course(fit: Fit, sizes: int) -> str:
+def _course(fit: Fit) -> str:
     slope, axis = fit.slope, fit.claim.against
     flat = slope.low <= 0 <= slope.high
     moves = "falls" if slope.value < 0 else "grows"
     if fit.verdict is None:
         return f"shows no clear trend in {axis}" if flat else f"{moves} with {axis}"
     if fit.verdict == "inconclusive":
-        if sizes < 3:
+        if fit.sizes < 3:
             return "is usable at only two sizes, too few for a verdict"
         return "neither confirms nor contradicts the claimed rate"
     if not fit.theory:

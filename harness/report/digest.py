@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 FRAME = 3  # the lines around a table's rows: a blank one, its caption and its headings
 SPARED = 3  # the lines left for what the command prints next
 WIDEST_NAME = 22
-FOREMOST = ("Bias", "Coverage")
+FOREMOST = ("Failed", "Bias", "Coverage")
 ERRORS = " (Monte Carlo error)"
 TONES = {"matches": "green", "faster": "cyan", "slower": "red", "inconclusive": "yellow"}
 
@@ -110,7 +110,9 @@ def _captioned(view: View, table: Table, subject: str, cells: list[int]) -> Tabl
     some = f", {len(cells)} of {len(view.cells):,} cells" * (len(cells) < len(view.cells))
     if some and view.tuning and view.results.losses:
         some += " (the minima)"
-    return replace(table, caption=f"{subject}{ERRORS}{some}")
+    names = {view.label(factor): factor for factor in view.factors}  # as `--set` takes them
+    keys = [replace(key, title=names.get(key.title, key.title)) for key in table.keys]
+    return replace(table, caption=f"{subject}{ERRORS}{some}", keys=keys)
 
 
 def _slopes(view: View, rows: int) -> list[Table]:

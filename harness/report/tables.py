@@ -98,14 +98,15 @@ def rates(view: View, family: Family) -> Table:
     ]
     if any(fit.theory is not None for fit in fits):
         columns.append(Column.of("Theory", map(theory, fits)))
-        tolerances = (math.nan if fit.theory is None else fit.tolerance for fit in fits)
-        columns.append(Column.of("Tolerance", (rounded(each, digits=2) for each in tolerances)))
     if any(fit.log_power for fit in fits):
         columns.append(Column.of("Log power", (rounded(fit.log_power, digits=3) for fit in fits)))
     if any(map(verdict, fits)):
         columns.append(Column.of("Verdict", map(verdict, fits)))
     keys = by_method(view, [(fit.cells[0], fit.method) for fit in fits], family.held)
     caption = f"Log-log slopes of {family.subject}{fitted_from(view, fits)}."
+    if tolerances := [fit.tolerance for fit in fits if fit.theory is not None]:
+        ends = " to ".join(dict.fromkeys(f"{end(tolerances):.2g}" for end in (min, max)))
+        caption += f" A slope matches if its whole interval is within {ends} of the theory."
     readings = [
         f"{', '.join(filter(None, [fit.method, view.name(fit.held, family.held)]))}: {fit.sentence}"
         for fit in fits
@@ -183,7 +184,8 @@ def theory(fit: Fit) -> Number:
 
 
 def verdict(fit: Fit) -> str:
-    return ", ".join(filter(None, [fit.verdict, "bends" * fit.bends]))
+    few = fit.sizes < (3 if fit.verdict else 2)
+    return ", ".join(filter(None, [fit.verdict, "bends" * fit.bends, "too few sizes" * few]))
 
 
 def fitted_from(view: View, fits: Sequence[Fit]) -> str:

@@ -124,8 +124,8 @@ class View(Layout):
             family = fit.claim.metric, fit.claim.statistic, axes[id(fit.claim)]
             claims[family, fit.method, fit.cells[0]] += 1
             groups[family, claims[family, fit.method, fit.cells[0]]].append(fit)
-        families = []
-        names: Counter[str] = Counter()
+        families: list[Family] = []
+        subjects: Counter[str] = Counter()
         for ((metric, statistic, _), _), fits in groups.items():
             against, across = fits[0].claim.against, fits[0].claim.across
             held = [factor for factor in self.factors if factor not in across]
@@ -133,8 +133,10 @@ class View(Layout):
             fits.sort(key=lambda fit: (place[fit.cells[0]], self.design.methods.index(fit.method)))
             name = metric + " median" * (statistic == "median")
             subject = f"{statistic} {self.label(metric)} against {self.label(against)}"
-            names[name] += 1
-            again = f" (claim {names[name]})" * (names[name] > 1)
+            subjects[subject] += 1
+            again = f" (claim {subjects[subject]})" * (subjects[subject] > 1)
+            if not again and any(family.name == name for family in families):
+                name += f" vs {against}"
             families.append(Family(metric, name + again, subject + again, held, fits))
         return families
 

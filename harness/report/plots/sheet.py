@@ -16,7 +16,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import AutoLocator, LogLocator
+from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator
 
 from harness.report.escaping import line
 from harness.report.layout import scatter
@@ -269,9 +269,21 @@ def _label_width(panel: Axes) -> float:
 
 def _thin_ticks(axis: Axis, length: float) -> None:
     """Ask for fewer ticks until their numbers stand clear of each other."""
-    if isinstance(axis.get_major_formatter(), Labels):
-        for most in range(len(visible(axis)), 0, -1):
-            ticks = pairwise(sorted(visible(axis).items()))
-            if all((b - a) * length > (wide(s) + wide(t)) / 2 + 4 for (a, s), (b, t) in ticks):
-                return
-            number_ticks(axis, most)
+
+    def clear() -> bool:
+        ticks = pairwise(sorted(visible(axis).items()))
+        return all((b - a) * length > (wide(s) + wide(t)) / 2 + 4 for (a, s), (b, t) in ticks)
+
+    if not isinstance(axis.get_major_formatter(), Labels):
+        return
+    low, high = sorted(axis.get_view_interval())
+    first = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
+    for most in range(len(first), 0, -1):
+        if clear():
+            break
+        number_ticks(axis, most)
+    if len(visible(axis)) < 2 < len(first):  # one number gives no scale
+        lone = axis.get_major_locator()
+        axis.set_major_locator(FixedLocator([first[0], first[-1]]))
+        if not clear():
+            axis.set_major_locator(lone)
