@@ -22,6 +22,9 @@ HERE = Path(__file__).resolve().parent
 PYTHON = shlex.quote(sys.executable)
 RATEBENCH = shlex.quote(str(Path(sys.executable).with_name("ratebench")))
 STUDIES, FITS = (shlex.quote(str(HERE / name)) for name in ("studies.py", "fits.py"))
+ANALYSIS = (
+    "import harness; r = harness.load('out'); r.summary(), r.rates(), r.comparisons(), r.measures()"
+)
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,7 @@ def afterwards(name: str, study: str, first: str = "true") -> dict[str, Case]:
         f"{name}-resume": Case(run(study), done),
         f"{name}-plan": Case(f"{RATEBENCH} plan {study} -o out", done),
         f"{name}-report": Case(f"{RATEBENCH} report out", done),
-        f"{name}-load": Case(
-            f"{PYTHON} -c 'import harness; harness.load(\"out\").summary()'", done
-        ),
+        f"{name}-analysis": Case(f"{PYTHON} -c {shlex.quote(ANALYSIS)}", done),
     }
 
 
@@ -56,7 +57,7 @@ def cases() -> dict[str, Case]:
         return [line.split()[0] for line in lines]
 
     new = f"{RATEBENCH} new study.py"
-    ten_million = f"{STUDIES}:mean_batched --replicates 2500000"
+    ten_million = f"{STUDIES}:assessed --replicates 1250000"
     return {
         "help": Case(f"{RATEBENCH} --help"),
         "list": Case(f"{RATEBENCH} list"),
@@ -67,6 +68,7 @@ def cases() -> dict[str, Case]:
         "mean": Case(run(f"{STUDIES}:mean --replicates 250000")),
         "mean-batched": Case(run(f"{STUDIES}:mean_batched --replicates 250000")),
         "mean-10000-cells": Case(run(f"{STUDIES}:mean --set n=2:10001 --replicates 10")),
+        **afterwards("million", f"{STUDIES}:assessed --replicates 125000"),
         "ten-million": Case(run(ten_million)),
         **afterwards("ten-million", ten_million),
         **{name: Case(run(name)) for name in listed(f"{RATEBENCH} list")},

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.analysis import names
 from harness.analysis.comparisons import compare, find_winners, is_loss
-from harness.analysis.measures import assess, error_part, per_replicate, with_intervals
+from harness.analysis.measures import assess, checked, error_part, per_replicate
 from harness.analysis.moments import finite
 from harness.analysis.precision import shortfall
 from harness.analysis.records import (
@@ -94,7 +94,7 @@ class Findings(Rows):
         estimate, truth, *others = (self.values(p) if p in self._scalars else {} for p in parts)
         fixed = self.design.truth or [np.nan] * len(self.design.cells)
         return {
-            key: with_intervals(
+            key: checked(
                 values,
                 truth[key] if key in truth else np.broadcast_to(fixed[key[0]], len(values)),
                 *(other.get(key) for other in others),
@@ -169,9 +169,7 @@ class Findings(Rows):
     def performance(self, estimand: str) -> dict[Key, dict[str, Measure]]:
         """The standard measures; `precision_gain` is over the baseline."""
         said = self.estimates(estimand)
-        more = ["interval_width"] * (names.part(estimand, "interval_width") in self._derived)
-        baseline = self.design.baseline
-        return {key: assess(said[key], said.get((key[0], baseline)), *more) for key in said}
+        return {key: assess(said[key], said.get((key[0], self.design.baseline))) for key in said}
 
     @cached_property
     def agreements(self) -> list[tuple[int, Agreement]]:

@@ -41,19 +41,26 @@ def error_part(errors: Array, name: str) -> Array:
     return spread
 
 
-def with_intervals(
+def checked(
     estimate: Array, truth: Array, se: Array | None, lower: Array | None, upper: Array | None
 ) -> Estimates:
-    """An interval may be one-sided; any other infinite value, or a negative `se`, is missing."""
+    """An interval may be unbounded; any other infinite value, or a negative `se`, is missing."""
     estimate = finite(estimate)
     if se is not None:
         se = np.where((se >= 0) & np.isfinite(se + estimate), se, np.nan)
-    if lower is not None or upper is not None:
-        lower = np.broadcast_to(-np.inf, len(estimate)) if lower is None else lower
-        upper = np.broadcast_to(np.inf, len(estimate)) if upper is None else upper
-    elif se is not None:
-        lower, upper = estimate - Z95 * se, estimate + Z95 * se
     return Estimates(estimate, truth, se, lower, upper)
+
+
+def interval(said: Estimates) -> tuple[Array, Array] | None:
+    """The method's own ends, of which one may be left open, or else normal ones from `se`."""
+    if said.lower is None and said.upper is None:
+        if said.se is None:
+            return None
+        return said.estimate - Z95 * said.se, said.estimate + Z95 * said.se
+    return (
+        np.broadcast_to(-np.inf, len(said.estimate)) if said.lower is None else said.lower,
+        np.broadcast_to(np.inf, len(said.estimate)) if said.upper is None else said.upper,
+    )
 
 
 @np.errstate(all="ignore")
@@ -82,9 +89,9 @@ def per_replicate(said: Estimates, measure: str) -> Array | None:
 
 
 @np.errstate(all="ignore")
-def assess(said: Estimates, baseline: Estimates | None, *more: str) -> dict[str, Measure]:
-    """The standard measures of one method in one cell, and any `more`."""
-    found = _averages(said, "bias", "empirical_se", "mse", "model_se", *more)
+def assess(said: Estimates, baseline: Estimates | None) -> dict[str, Measure]:
+    """The standard measures of one method in one cell."""
+    found = _averages(said, "bias", "empirical_se", "mse", "model_se", "interval_width")
     spread = found["empirical_se"]
     spread_noise = 1 / np.sqrt(2.0 * (spread.ok - 1))  # relative, for normal errors
     found["empirical_se"] = _customary(spread, spread.value * spread_noise)
@@ -145,10 +152,12 @@ def _root(values: Array) -> Array:
 
 
 def _covers(said: Estimates, target: Array) -> Array | None:
-    if said.lower is None or said.upper is None:
+    if not (ends := interval(said)):
         return None
-    missing = np.isnan(said.lower) | np.isnan(said.upper) | np.isnan(target)
-    return np.where(missing, np.nan, (said.lower <= target) & (target <= said.upper))
+    missing = np.isnan(ends[0]) | np.isnan(ends[1]) | np.isnan(target)
+    covers = (ends[0] <= target) & (target <= ends[1])
+    del ends
+    return np.where(missing, np.nan, covers)
 
 
 def _relative(values: Array) -> Relative:

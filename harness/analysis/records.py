@@ -67,7 +67,7 @@ class Estimates(NamedTuple):
     estimate: Array
     truth: Array
     se: Array | None
-    lower: Array | None  # the method's own, or else normal ones from `se`
+    lower: Array | None
     upper: Array | None
 
 

@@ -70,6 +70,7 @@ class Session(ExitStack):
         self._returns.check_claims()
         with replacing(self._store.out / RESULTS) as draft:
             self._publish(counts).export(self._store, draft)
+        self._store.release()
         results = load(self._store.out)
         if self._computed:
             say(f"Computed {self._computed:,} rows in {duration(monotonic() - self._began)}.")

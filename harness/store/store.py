@@ -93,6 +93,11 @@ class Store:
                     yield rows
                     row += len(rows)
 
+    def release(self) -> None:
+        """Give the memory of the rows read so far back to the system."""
+        self._group.cache_clear()
+        pa.default_memory_pool().release_unused()
+
     def _pieces(self, key: str, replicates: range) -> Iterator[tuple[Span | None, range]]:
         """Cut a range into pieces, each with the latest span that holds it, or with None."""
         spans = self.spans(key)

@@ -16,6 +16,8 @@ from harness.store.part import Entry, Part, column_name, write_part
 from harness.store.series import Series
 from harness.store.store import MARKER, Store, check_usable, is_ours
 
+PART_NUMBERS = 2**21  # writing takes several copies, so quick rows do not wait for the next flush
+ROW_NUMBERS = 6  # what a row weighs without its metrics
 MERGE_COUNT = 16  # parts of one tier that become one part of the next
 MERGE_BYTES = 64 * 2**20
 
@@ -51,6 +53,7 @@ class Writer(Store):
         super().__init__(out)
         self._versions = versions
         self._pending: list[tuple[Series, Outcome]] = []
+        self._pending_numbers = 0
         self._next = self.parts[-1].last + 1 if self.parts else 0
         self.rank: Mapping[str, int] = {}  # the order in which series will be read back
         for path in self.damaged:
@@ -61,6 +64,10 @@ class Writer(Store):
 
     def add(self, series: Series, outcome: Outcome) -> None:
         self._pending.append((series, outcome))
+        self._pending_numbers += len(outcome.replicates) * ROW_NUMBERS
+        self._pending_numbers += sum(values.size for values in outcome.metrics.values())
+        if self._pending_numbers > PART_NUMBERS:
+            self.flush()
 
     def flush(self) -> None:
         """Put the rows added so far on disk."""
@@ -75,7 +82,7 @@ class Writer(Store):
         writes = (self._next - 1, self._next - 1)
         rows, footer = _table(outcomes), {"tier": 0, "versions": [self._versions]}
         part = write_part(self.folder, writes, [*entries.values()], owner, rows, **footer)
-        self._pending = []
+        self._pending, self._pending_numbers = [], 0
         self.parts.append(part)
         self._index(part)
         while self._should_merge(latest := self.parts[-MERGE_COUNT:]):

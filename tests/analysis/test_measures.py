@@ -3,7 +3,7 @@ import pytest
 import synthetic
 from pytest import approx
 
-from harness.analysis.measures import assess, with_intervals
+from harness.analysis.measures import assess, checked
 
 
 def run(truth=0.5, **methods):
@@ -48,7 +48,7 @@ def test_errors_of_spreads_follow_heavy_tails():
     rng, found = np.random.default_rng(1), []
     for _ in range(400):
         ours, theirs = (
-            with_intervals(rng.laplace(size=1000), np.zeros(1000), np.ones(1000), None, None)
+            checked(rng.laplace(size=1000), np.zeros(1000), np.ones(1000), None, None)
             for _ in range(2)
         )
         found.append(assess(ours, theirs))

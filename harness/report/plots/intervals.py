@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from harness.analysis.measures import interval
 from harness.analysis.records import Estimates
 from harness.report.plots.marks import (
     BARS,
@@ -154,10 +155,9 @@ def _dots(
 
 
 def _zip(panel: Axes, found: Estimates, own_colour: str) -> None:
-    assert found.lower is not None and found.upper is not None
-    some = slice(ZIP_RANKED)  # replicates are exchangeable, and more would not change the picture
-    ends = found.estimate, found.lower, found.upper
-    error, low, high = (each[some] - found.truth[some] for each in ends)
+    # Replicates are exchangeable, and more would not change the picture.
+    found = Estimates._make(None if each is None else each[:ZIP_RANKED] for each in found)
+    error, low, high = (each - found.truth for each in (found.estimate, *(interval(found) or ())))
     usable = np.isfinite(error) & ~np.isnan(low) & ~np.isnan(high)
     error, low, high = error[usable], low[usable], high[usable]
     misses = (low > 0) | (high < 0)
