@@ -21,7 +21,7 @@ from harness.stacks import item
 
 MAX_STACK, MAX_PLAIN = 1024, 4096  # replicates in a chunk
 STACK_BYTES = 4 * 2**20  # of data in a stack, so that its temporaries stay in the cache
-STACK_SECONDS, PLAIN_SECONDS = 1.0, 0.02  # a stack has fixed costs to spread; a plain chunk has few
+STACK_SECONDS, PLAIN_SECONDS = 1.0, 0.1  # a stack has fixed costs to spread; a plain chunk has few
 NEAR = 0.2  # a relative difference in a level that should leave a replicate's cost much the same
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from harness.execution.program import Block
 
-# A task costs Dask about 5 ms, and is what an interruption loses.
-SHORTEST, USUAL, LONGEST = 0.04, 0.5, 2.0
-CLIENT_SECONDS_PER_THREAD = 0.03  # with many threads, tasks grow so that one client keeps up
+SHORTEST, USUAL, LONGEST = 0.04, 0.5, 2.0  # a task's seconds, which an interruption loses
+TASK_SECONDS = 0.01  # what one costs the client; with many threads, tasks grow so that it keeps up
 MAX_BLOCKS = 256  # in a task
 
 
@@ -41,9 +40,9 @@ class Backlog:
     def take(self, threads: int) -> tuple[list[Block], float]:
         """The next task: its blocks, and the seconds after which it should hand back the rest."""
         rows = self._rows.sum()
-        longest = min(LONGEST, max(USUAL, threads * CLIENT_SECONDS_PER_THREAD))
+        longest = min(LONGEST, max(USUAL, 4 * threads * TASK_SECONDS))
         left = rows * (self.seconds_per_row or 0)
-        target = min(longest, max(SHORTEST, left / (3 * threads)))
+        target = min(longest, max(SHORTEST, threads * TASK_SECONDS, left / (3 * threads)))
         blocks: list[Block] = []
         room, guessed_rows = target, rows / (2 * threads)  # a guess may not starve other threads
         while self and len(blocks) < MAX_BLOCKS:

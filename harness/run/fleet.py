@@ -110,8 +110,9 @@ class Fleet:
 
     def _submit(self, prefix: str, *call: Any, **keywords: Any) -> Future:
         self._check_health()
-        # Dask answers a key that it has seen before with the old result.
-        key = f"{prefix}-{self._job.run[:24]}{next(self._numbers):08x}"
+        # Dask answers a key that it has seen before with the old result. Keys that share their
+        # first part wait at the scheduler for a free thread; others are dealt out blindly in turn.
+        key = f"{prefix}-{self._job.run}", next(self._numbers)
         return self._client.submit(*call, key=key, **keywords)
 
     def _blob(self, content: bytes) -> bytes | Future:
