@@ -57,5 +57,9 @@ def _open(folder: Path, file: Path) -> Results:
 
 
 def _source(file: Path) -> pa.NativeFile:
-    small = file.stat().st_size <= IN_MEMORY_BYTES
-    return pa.BufferReader(file.read_bytes()) if small else pa.OSFile(str(file))
+    source = pa.OSFile(str(file))
+    if source.size() > IN_MEMORY_BYTES:
+        return source
+    # Not as Python's bytes: a thread of Arrow's that frees those at exit aborts the process.
+    with source:
+        return pa.BufferReader(source.read_buffer())
