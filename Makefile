@@ -28,6 +28,7 @@ reports: $(VENV)/.installed  ## the published copies under reports/
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q harness estimators scenarios
 	@touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed
