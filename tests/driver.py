@@ -60,7 +60,8 @@ class Project:
         """How often each line was tallied since the last look."""
         path = Path(self.env["TALLY"])
         lines = path.read_text().splitlines() if path.exists() else []
-        path.unlink(missing_ok=True)
+        if lines:  # else a writer may just have opened it
+            path.unlink()
         return Counter(lines)
 
     def rows(self, out=None):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil, sqrt
 from numbers import Integral
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from estimators._input import Array, as_floats, as_stack
 from estimators.additive.design import AdditiveDesign, Level
 from estimators.additive.layout import rises
-from estimators.additive.results import AdditiveFit, as_covariates, stack_fits
+from estimators.additive.results import AdditiveFit, as_covariates, column_names, stack_fits
 from estimators.additive.term import DEGREE
 from estimators.additive.total_variation import fit_steps
 
@@ -55,7 +56,7 @@ def fit_additive(
         design = AdditiveDesign.of(covariates[:, batch], orders, size)
         fit = design.fit(response[batch], weights, level)
         fits.update({sample: fit[i] for i, sample in enumerate(batch)})
-    return stack_fits([fits[sample] for sample in sorted(fits)]) if stacked else fits[0]
+    return stack_fits([fits[sample] for sample in sorted(fits)]) if stacked else _named(fits[0], x)
 
 
 def fit_additive_tv(
@@ -82,12 +83,16 @@ def fit_additive_tv(
     for sample, values in enumerate(response):
         smooth = AdditiveDesign.of(covariates[:-1, [sample]], orders, size)
         fits.append(fit_steps(smooth, covariates[-1, sample], values, weights, level))
-    return stack_fits(fits) if stacked else fits[0]
+    return stack_fits(fits) if stacked else _named(fits[0], x)
 
 
 def paper_basis_size(n: int) -> int:
     """Van de Geer and Muro's number of B-splines: ceil(3 sqrt(n) / 5), and at least 6."""
     return max(DEGREE + 1, ceil(3 * sqrt(n) / 5))
+
+
+def _named(fit: AdditiveFit, x: ArrayLike) -> AdditiveFit:
+    return replace(fit, names=column_names(x))
 
 
 def _batches(ties: Ties, size: int) -> Iterator[list[int]]:

@@ -49,11 +49,13 @@ class AdditiveFit:
 
     intercept: ([sample]).
     penalties: ([sample,] component), as given or as chosen.
+    names: the columns' names, if the covariates came as a data frame.
     """
 
     components: tuple[Component, ...]
     intercept: Array
     penalties: Array
+    names: tuple[object, ...] = ()
 
     def __getitem__(self, sample: int) -> "AdditiveFit":
         components = tuple(component[sample] for component in self.components)
@@ -69,6 +71,8 @@ class AdditiveFit:
 
     def predict(self, x: ArrayLike) -> Array:
         """Predict at the rows of `x` (row, column); a stack also takes (sample, row, column)."""
+        if self.names and set(self.names) <= set(column_names(x)):
+            x = x[list(self.names)]  # type: ignore[call-overload,index]
         stack, stacked = as_covariates(x)
         if stack.shape[2] != len(self.components):
             raise ValueError(
@@ -84,6 +88,13 @@ def as_covariates(x: ArrayLike) -> tuple[Array, bool]:
     """Check `x` as `as_stack` does, taking a flat list for a single column."""
     array = as_floats(x, "x")
     return as_stack(array[:, None] if array.ndim == 1 else array, "x", ndim=2)
+
+
+def column_names(x: ArrayLike) -> tuple[object, ...]:
+    """Those of a data frame, if they are distinct strings."""
+    names = tuple(getattr(x, "columns", ()))
+    named = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if named else ()
 
 
 def stack_fits(fits: Sequence[AdditiveFit]) -> AdditiveFit:

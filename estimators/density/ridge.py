@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import factorial, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from estimators._input import Array, FitError
 from estimators.density.basis import mean_basis
@@ -15,6 +15,7 @@ from estimators.density.series import SeriesDensity
 from estimators.density.support import Support, unit_columns, which_sample
 
 DEGREE = 14
+LEAST_SD = 1e-12
 
 # A prior gives theta_(i,k) the standard deviation size * decay^((k - 1)^1.2), here for d = 2.
 # Each size comes with its odds: the large ones are for data that fill little of the support.
@@ -47,7 +48,8 @@ def fit_ridge(x: ArrayLike, *, support: Support = (0, 1)) -> RidgeDensity:
     moments = mean_basis(columns, DEGREE)
     unit = sqrt(2 / factorial(dimension))  # the basis has variance d! under the uniform law
     priors = unit * np.array([[_deviations(size, decay) for decay in DECAYS] for size in SIZES])
-    sd = np.tile(unit * _deviations(*FIRST_PRIOR), (count, dimension, 1))
+    free = _resolved_degrees(columns)
+    sd = np.where(free, unit * _deviations(*FIRST_PRIOR), LEAST_SD)
     theta, psi = np.zeros_like(moments), np.empty(count)
 
     rows, moving = np.arange(count), np.ones(count, dtype=bool)
@@ -66,15 +68,27 @@ def fit_ridge(x: ArrayLike, *, support: Support = (0, 1)) -> RidgeDensity:
             alike = rows[panels == size]
             for part in chunks(len(alike), priors.size * DEGREE // 4):
                 some = alike[part]
-                quadratic = _log_likelihood_near(theta[some], moments[some], n, size)
-                sd[some] = _average_prior(_log_evidence(*quadratic, sd[some], priors), priors)
+                linear, information = _log_likelihood_near(theta[some], moments[some], n, size)
+                heard = free[some].reshape(linear.shape)
+                quadratic = linear * heard, information * heard[:, None] * heard[..., None]
+                chosen = _average_prior(_log_evidence(*quadratic, sd[some], priors), priors)
+                sd[some] = np.where(free[some], chosen, LEAST_SD)
         moving = np.abs(np.log(sd[rows] / before)[..., :3]).max(axis=(1, 2)) > SETTLED
     fits = RidgeDensity(theta=theta, psi=psi, prior_sd=sd, support=support)
     return fits if stacked else fits[0]
 
 
+def _resolved_degrees(columns: Array) -> NDArray[np.bool_]:
+    """Those up to half a column's distinct values, with axes (sample, coordinate, k).
+
+    On rounded data, higher ones would put a spike on each value.
+    """
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(columns)), axis=-1)
+    return np.arange(1, DEGREE + 1) <= np.maximum(distinct // 2, 2)[..., None]
+
+
 def _deviations(size: float, decay: float) -> Array:
-    return np.maximum(size * decay ** (np.arange(DEGREE) ** 1.2), 1e-12)
+    return np.maximum(size * decay ** (np.arange(DEGREE) ** 1.2), LEAST_SD)
 
 
 def _centre() -> Array:

@@ -5,6 +5,7 @@ the distribution function F_i / F_i(x_(i+1)). So d uniform numbers give a point,
 """
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,7 @@ class Sampler:
 
     def transform(self, uniforms: Array) -> Array:
         """Map numbers in [0, 1) to points. Both have axes (..., coordinate, point)."""
-        stack = uniforms.reshape(-1, *uniforms.shape[-2:])
+        stack = uniforms.reshape(prod(uniforms.shape[:-2]), *uniforms.shape[-2:])
         points = np.empty_like(stack)
         for part in chunks(len(stack), 8 * max(1, stack.shape[-1])):
             level: Array | float = 0.0

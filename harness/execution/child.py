@@ -12,6 +12,7 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from queue import SimpleQueue
+from types import ModuleType
 from typing import IO, Any
 
 from harness.execution.block import BlockRunner
@@ -45,15 +46,24 @@ def main(notes_path: str) -> None:
                 reply = getattr(runner, name)(*arguments)
         except BaseException as error:
             reply = fault_of(error)
-        sys.stdout.flush()
+        with suppress(ValueError):  # the user's code may have closed it
+            sys.stdout.flush()
         pickle.dump(reply, replies, protocol=5)
         replies.flush()
 
 
 def _load(position: Any, packed: bytes, search_path: list[str], timed: bool) -> BlockRunner:
     sys.path += [entry for entry in search_path if entry not in sys.path]
-    program = pickle.loads(packed)
+    settings, code = pickle.loads(packed)
+    for setting in settings:  # first, since a library may read the environment as it is imported
+        setting.apply()
+    program = pickle.loads(code)
     sys.modules.update(program.modules)
+    for function, values in program.quoted:
+        function.__globals__.update(values)
+    for name, members in program.definitions.items():  # so that the user's code can pickle them
+        module = sys.modules[name] = ModuleType(name)
+        vars(module).update(members)
     for name in program.libraries if timed else ():  # a slow import is no replicate's time-out
         with suppress(Exception):
             import_module(name)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.execution.program import Fault, Frame
+from harness.execution.program import Fault, Filter, Frame
 from harness.usercode.origin import HARNESS, owner_of_path
 
 MAX_MESSAGE, MAX_FRAMES = 2000, 8
@@ -35,7 +35,7 @@ def _is_ours(file: str) -> bool:
     return file.startswith("<frozen") or Path(file).resolve().is_relative_to(HARNESS)
 
 
-def current_filters() -> list[tuple[str, str, str, str, str]]:
+def current_filters() -> list[Filter]:
     """The warning filters in force, by name, so that sending them imports nothing."""
 
     def pattern(part: Any) -> str:
@@ -49,7 +49,7 @@ def current_filters() -> list[tuple[str, str, str, str, str]]:
 
 
 @contextmanager
-def caught_warnings(filters: list[tuple[str, str, str, str, str]], show: Any) -> Iterator[None]:
+def caught_warnings(filters: list[Filter], show: Any) -> Iterator[None]:
     """Pass every warning that the filters leave to `show`, each time that it is raised."""
     with warnings.catch_warnings(action="always"):
         for action, text, home, name, module in reversed(filters):

@@ -66,7 +66,8 @@ def reseed(generators: Iterable[Any], address: str, replicate: int) -> None:
             each.seed(words.view(np.uint32))
         else:
             seed = generator(words).bit_generator.seed_seq
-            each.bit_generator.state = type(each.bit_generator)(seed).state
+            # With the seed too, from which `spawn` and SciPy's samplers derive other generators.
+            each.bit_generator.__setstate__(type(each.bit_generator)(seed).__getstate__())
 
 
 class DrawWatch:
@@ -89,4 +90,4 @@ def _state(each: Any) -> Any:
     if isinstance(each, random.Random):
         return each.getstate()
     legacy = isinstance(each, np.random.RandomState)
-    return pickle.dumps(each.get_state(legacy=False) if legacy else each.bit_generator.state)
+    return pickle.dumps(each.get_state(legacy=False) if legacy else each.bit_generator)

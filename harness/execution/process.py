@@ -96,7 +96,7 @@ class Process:
         with suppress(OSError):
             if sys.platform == "win32":
                 self._child.kill()
-            elif self._child.returncode is None:
+            elif not self._notes.closed:  # its group may outlive it, but not `close`
                 os.killpg(self._child.pid, signal.SIGKILL)
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import traceback
 from dataclasses import dataclass, field, replace
 from textwrap import indent
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from harness.calls import Call
 from harness.design import Cell
 
 Frame = tuple[str, int, str]  # file, line and function
+Filter = tuple[str, str, str, str, str]  # action, text, category's module and name, and module
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ class Program:
     exhibits: list[tuple[Stage | None, Stage | None]]  # fitted and truth
     modules: dict[str, ModuleType]  # the user's own, where a function imports them when called
     libraries: list[str]  # likewise
-    warning_filters: list[
-        tuple[str, str, str, str, str]
-    ]  # action, text, category's home, name, module
+    quoted: list[tuple[FunctionType, dict[str, Any]]]  # globals named only in a formula or query
+    definitions: dict[str, dict[str, Any]]  # the study file's functions and classes, by module
+    warning_filters: list[Filter]
     float_errors: dict[str, Any]  # as `np.seterr` takes them
 
 

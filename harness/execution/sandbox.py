@@ -36,6 +36,7 @@ class Sandbox:
     def __init__(self, job: Job, program: bytes) -> None:
         self.job, self._program = job, program
         self._killed = False
+        self._idle_deaths = 0  # in a row
         self._start()
 
     def run(
@@ -47,17 +48,20 @@ class Sandbox:
     ) -> Harvest:
         """Work through the blocks for about `seconds`, and hand back those not reached."""
         queue, harvest = deque(blocks), Harvest()
-        deadline, idle_deaths = None, 0
+        deadline = None
         while queue and (deadline is None or monotonic() < deadline):
             block = queue.popleft()
             try:
                 self._prepare(block, setups, wanted)
                 deadline = deadline or monotonic() + seconds
                 part = self._ask("run", block, deadline - monotonic(), wanted=wanted)
+                self._idle_deaths = 0
             except Died as death:
-                if death.stage == IDLE and (idle_deaths := idle_deaths + 1) > MAX_IDLE_DEATHS:
+                self._idle_deaths += death.stage == IDLE
+                if self._idle_deaths > MAX_IDLE_DEATHS:
                     raise StudyError(
-                        f"No worker could load the study: {death.fault.message}."
+                        f"The study's process keeps dying outside any replicate: "
+                        f"{death.fault.message}."
                     ) from None
                 part = self._blame(block, death)
             if isinstance(part, Fault):

@@ -23,6 +23,7 @@ from harness.streams import generator, seed_words
 from harness.usercode.digest import digest
 from harness.usercode.fingerprint import Fingerprint
 from harness.usercode.origin import Origins, versions
+from harness.usercode.settings import settings
 from harness.usercode.shipping import modules_named, pack
 
 
@@ -35,8 +36,9 @@ class Prepared:
         self._prints: list[Fingerprint] = []
         self._marks: dict[int, str] = {}  # by the id of a stage or shared value
         self.program = self._program()
-        self.packed, needed = pack(self.program, Origins())
+        code, needed = pack(self.program, origins := Origins())
         self.libraries = needed | {name.partition(".")[0] for name in self.program.libraries}
+        self.packed, _ = pack((settings(origins, self.libraries), code), origins)
         self.job = Job(uuid.uuid4().hex, tuple(self.program.methods), request.timeout, [*sys.path])
         self.setups: dict[str, bytes] = {}
         self._setup_at: dict[str, str] = {}
@@ -82,8 +84,12 @@ class Prepared:
             exhibits.append((fitted, truth))
         modules = modules_named({name for each in self._prints for name in each.modules})
         libraries = sorted({name for each in self._prints for name in each.libraries})
-        settings = current_filters(), dict(np.geterr())
-        return Program(generate, methods, score, levels, exhibits, modules, libraries, *settings)
+        quoted = [pair for each in self._prints for pair in each.quoted]
+        definitions: dict[str, dict[str, Any]] = {}
+        for value in (value for each in self._prints for value in each.definitions):
+            definitions.setdefault(value.__module__, {})[value.__qualname__] = value
+        surroundings = modules, libraries, quoted, definitions, current_filters(), dict(np.geterr())
+        return Program(generate, methods, score, levels, exhibits, *surroundings)
 
     def _fingerprint(self, value: Any) -> Fingerprint:
         self._prints.append(Fingerprint(value, self._origins, self.request.root))

@@ -19,6 +19,7 @@ GIVE_UP_SECONDS = 10.0  # on one replay that was stored as quick
 FEWEST, MOST = 3, 12  # replays for each method: one to a cell, within these bounds
 MOST_CELLS = 60  # or more, to see every level
 CANDIDATES = 64  # rows from which each is picked
+_RAISED = "error"  # stands for a replay's exception; no metric has this name
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class Sample:
     row: stored.Row
 
 
-def recheck(prepared: Prepared, store: Store) -> list[str]:
+def recheck(prepared: Prepared, store: Store, local: bool = True) -> list[str]:
     """Set each method's epoch to the one whose rows it still gives, or else to a new one.
 
-    Returns what the user should be told.
+    An exception shows a change only if the run is `local`: other workers may have what this machine
+    lacks. Returns what the user should be told.
     """
     notes, unchecked = [], []
     methods, left = prepared.design.methods, BUDGET_SECONDS
@@ -46,7 +48,7 @@ def recheck(prepared: Prepared, store: Store) -> list[str]:
             samples, cost = _affordable(offered, left / (len(methods) - index))
             left -= cost
             if offered:
-                verdicts[epoch] = _verdict(prepared, samples) if samples else "too slow"
+                verdicts[epoch] = _verdict(prepared, samples, local) if samples else "too slow"
             if verdicts.get(epoch, "stale") != "stale":
                 break
         else:  # an epoch with no rows in this grid is as good as a new one
@@ -117,10 +119,10 @@ def _affordable(samples: list[Sample], seconds: float) -> tuple[list[Sample], fl
     return [samples[index] for index in chosen], float(costs[chosen].sum())
 
 
-def _verdict(prepared: Prepared, samples: list[Sample]) -> str:
+def _verdict(prepared: Prepared, samples: list[Sample], local: bool) -> str:
     with pool.borrow(prepared.job, prepared.packed) as sandbox:
         first = _replay(prepared, sandbox, samples)
-    if first is None:
+    if first is None or (not local and any(_RAISED in each for each in first)):
         return "failed"
     if all(map(stored.agree, first, [sample.row.metrics for sample in samples])):
         return "same"
@@ -136,7 +138,7 @@ def _verdict(prepared: Prepared, samples: list[Sample]) -> str:
 def _replay(
     prepared: Prepared, sandbox: Sandbox, samples: list[Sample]
 ) -> list[stored.Metrics] | None:
-    """Each sample's metrics, computed afresh; None if any fails."""
+    """Each sample's metrics, computed afresh; None if any crashes or hangs."""
     results = []
     for sample in samples:
         replicate = sample.row.replicate
@@ -145,7 +147,9 @@ def _replay(
             harvest = sandbox.run([block], prepared.setups, np.inf, within(GIVE_UP_SECONDS))
         except Abandoned:
             return None
-        if (outcome := harvest.outcomes[0]).fault:
+        outcome = harvest.outcomes[0]
+        if outcome.fault and outcome.fault.status != "error":
             return None
-        results.append({name: values[0] for name, values in outcome.metrics.items()})
+        metrics = {name: values[0] for name, values in outcome.metrics.items()}
+        results.append({_RAISED: 1} if outcome.fault else metrics)
     return results

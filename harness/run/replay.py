@@ -51,7 +51,9 @@ def replay(request: Request, replicate: int, debug: bool, tell: Callable[[str], 
         row, same_code = _stored_row(store, series, replicate)
         made = "" if same_code else ", made by an earlier version of the study"
         if row is None:
-            tell(f"No row of it is stored in {request.folder}.")
+            seeds = {old.marks["seed"] for old in store.series.values()} - {series.marks["seed"]}
+            others = f", which has rows for --seed {' and '.join(sorted(seeds))}" * bool(seeds)
+            tell(f"No row of it is stored in {request.folder}{others}.")
         elif row.error == (fault and fault.message) and stored.agree(metrics, row.metrics):
             tell(f"This matches the stored row{made}.")
         else:

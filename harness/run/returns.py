@@ -5,7 +5,7 @@ from harness.analysis.records import Estimates
 from harness.design import COLUMNS
 from harness.errors import StudyError
 from harness.run.prepared import Prepared
-from harness.store.part import Shapes
+from harness.store.part import BLANK, Shapes, widen
 from harness.store.store import Store
 
 
@@ -25,11 +25,12 @@ class Returns:
     def add(self, key: str, method: str, shapes: Shapes) -> None:
         """Note what one series returned. Once each has returned something, check the claims."""
         for name, length in shapes.items():
-            if name not in self._shapes[key]:
+            if (before := self._shapes[key].get(name, BLANK)) == BLANK:
                 self._check_new(name, length)
-                self._by_method[method][name] = self._shapes[key][name] = length
+                self._shapes[key][name] = length
+                widen(self._by_method[method], {name: length})
                 self._check_estimands(self._shapes[key])
-            elif (before := self._shapes[key][name]) != length:
+            elif length not in (before, BLANK):
                 raise StudyError(
                     f"The metric {name!r} of {method!r} has {before or 1} entries in one replicate "
                     f"and {length or 1} in another; give it one shape throughout a cell."
@@ -47,8 +48,12 @@ class Returns:
             returned = [self._by_method[name] for name in ([method] if method else design.methods)]
             if not all(returned) or (self._partial and not method):
                 continue  # it may belong to a method that has only failed, or was left out
-            shapes = {name: length for each in returned for name, length in each.items()}
-            vectors = [name for name in shapes if shapes[name]]
+            shapes: Shapes = {}
+            for each in returned:
+                widen(shapes, each)
+            if shapes.get(metric.rpartition(".")[0]) == BLANK:
+                continue  # it may yet turn out to be a vector
+            vectors = [name for name in shapes if shapes[name] > 0]
             known = metric_names(list(shapes), vectors, design.truth is not None, statistic)
             if metric not in known:
                 who = f"the method {method!r} does not return" if method else "no method returns"
@@ -66,7 +71,7 @@ class Returns:
     def _check_estimands(self, shapes: Shapes) -> None:
         for estimand in estimands(shapes, self._design.truth is not None):
             for name in (part(estimand, field) for field in Estimates._fields):
-                if shapes.get(name):
+                if shapes.get(name, 0) > 0:
                     raise StudyError(
                         f"The metric {name!r} is a vector, but a truth is compared with one "
                         "number; return a number, or name several estimands as in 'slope.estimate'."
@@ -76,9 +81,8 @@ class Returns:
         if name in (*COLUMNS, *self._design.factors):
             what = "a column of the results" if name in COLUMNS else "a factor"
             raise StudyError(f"The metric {name!r} has the name of {what}; rename it.")
-        if any(
-            bool(shapes.get(name, length)) != bool(length) for shapes in self._by_method.values()
-        ):
+        lengths = {length, *(shapes.get(name, BLANK) for shapes in self._by_method.values())}
+        if 0 in lengths and max(lengths) > 0:
             raise StudyError(
                 f"The metric {name!r} is sometimes a number and sometimes a vector; make it one or "
                 "the other."

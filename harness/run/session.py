@@ -44,7 +44,7 @@ class Session(ExitStack):
         self._computed = 0
         for path in store.damaged:
             say(f"{path} is damaged. It has been moved to {path.parent / '_damaged'}.")
-        for note in recheck(prepared, store):
+        for note in recheck(prepared, store, venue.local):
             say(note)
         self._keys = {place: series.key for place, series in prepared.series.items()}
         store.rank = {key: rank for rank, key in enumerate(self._keys.values())}

@@ -45,10 +45,20 @@ def rows(store: Store, key: str, replicates: range) -> Iterator[Row]:
 
 
 def agree(first: Metrics, second: Metrics) -> bool:
-    """Whether two results differ by no more than another processor's rounding might cause."""
+    """Whether two results differ by no more than another processor's rounding might cause.
+
+    A bare NaN counts as absent, which is how it is read back beside vectors.
+    """
+    first, second = (
+        {name: value for name, value in each.items() if np.ndim(value) or value == value}
+        for each in (first, second)
+    )
+    # Beside an ordinary number a tiny one may be all rounding. Alone, it is the result.
+    sizes = np.abs(np.hstack([0, *first.values()]))
+    rounding = 1e-13 * min(1, np.nanmax(sizes))
     return first.keys() == second.keys() and all(
         np.shape(value) == np.shape(second[name])
-        and np.allclose(value, second[name], rtol=1e-6, atol=1e-13, equal_nan=True)
+        and np.allclose(value, second[name], rtol=1e-6, atol=rounding, equal_nan=True)
         for name, value in first.items()
     )
 
@@ -57,10 +67,10 @@ def samples(store: Store, key: str, count: int) -> dict[str, NDArray[np.float64]
     """Each metric over the first `count` replicates, NaN where it is absent."""
     found = {}
     for name, length in store.shapes[key].items():
-        values = np.full((count, length) if length else count, np.nan)
+        values = np.full((count, length) if length > 0 else count, np.nan)
         for table in store.slices(key, range(count)):
             replicates, numbers = _present(table, name, length)
-            values[replicates] = numbers if length else numbers[:, 0]
+            values[replicates] = numbers if length > 0 else numbers[:, 0]
         found[name] = values
     return found
 
@@ -71,15 +81,16 @@ def failures(store: Store, key: str, among: range) -> list[range]:
     for table in store.slices(key, among):
         bad[table["replicate"].to_numpy()] = table["error"].is_valid().to_numpy()
         for name, length in store.shapes[key].items():
-            replicates, numbers = _present(table, name, length)
-            bad[replicates] |= ~np.isfinite(numbers).all(axis=1)
+            for form in {max(length, 0), 0}:  # a bare NaN may stand for a vector
+                replicates, numbers = _present(table, name, form)
+                bad[replicates] |= ~np.isfinite(numbers).all(axis=1)
     ends = np.flatnonzero(np.diff(bad, prepend=False)).reshape(-1, 2)
     return [range(start, stop) for start, stop in ends.tolist()]
 
 
 def _present(table: pa.Table, metric: str, length: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """The replicates that have a metric, and its values, of shape (replicates, length or 1)."""
-    name = column_name(metric, length)
+    name, length = column_name(metric, length), max(length, 0)
     if name not in table.column_names:
         return np.empty(0, int), np.empty((0, length or 1))
     table = table.select(["replicate", name]).drop_null()

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from harness.design import Design
 from harness.rows import BATCH_ROWS, OUTCOME_FIELDS, Drawing, Key, write_rows
 from harness.store.files import replacing
-from harness.store.part import column_name
+from harness.store.part import Shapes, column_name, widen
 from harness.store.store import Store
 
 MANIFEST, PICTURES, RESULTS = "_run.parquet", "_exhibits.parquet", "results.parquet"
@@ -50,13 +50,15 @@ class Manifest:
 
     def export(self, store: Store, sink: Path | pa.NativeFile) -> None:
         """Write the study's rows, as far as the store has them, like `results.parquet`."""
-        shapes = {m: n for key in self.series.values() for m, n in store.shapes[key].items()}
-        fields = [pa.field(m, _POINTS if n else pa.float64()) for m, n in shapes.items()]
+        shapes: Shapes = {}
+        for key in self.series.values():
+            widen(shapes, store.shapes[key])
+        fields = [pa.field(m, _POINTS if n > 0 else pa.float64()) for m, n in shapes.items()]
         names = {field.name: field.name for field in OUTCOME_FIELDS}
         names |= {column_name(metric, length): metric for metric, length in shapes.items()}
 
         def batches() -> Iterator[tuple[list[Key], list[int], pa.Table]]:
-            for keys, slices in self._batches(store, sum(shapes.values()) + len(shapes)):
+            for keys, slices in self._batches(store, sum(max(n, 1) for n in shapes.values())):
                 rows = pa.concat_tables(slices, promote_options="default")
                 kept = [name for name in rows.column_names if name in names]
                 rows = rows.select(kept).rename_columns([names[name] for name in kept])

@@ -23,6 +23,7 @@ GROUP_BYTES = 2**20
 LABELS = ("series", "method", "cell")  # for people who query the parts; we read the footer
 
 Shapes = dict[str, int]  # each metric's length, or 0 for a number
+BLANK = -1  # the shape of a bare NaN, which may stand for a number or for a vector
 
 
 class Damaged(Exception):
@@ -73,9 +74,15 @@ class Part:
             return file.read_row_groups(groups, columns, use_threads=False)
 
 
+def widen(shapes: Shapes, more: Shapes) -> None:
+    """Add to `shapes`; what is blank there takes the shape that `more` has for it."""
+    for name, length in more.items():
+        shapes[name] = max(length, shapes.get(name, BLANK))
+
+
 def column_name(metric: str, length: int) -> str:
     """A prefix keeps metrics from our columns, and a number from a vector that replaced it."""
-    return f"{'vector' if length else 'number'}:{metric}"
+    return f"{'vector' if length > 0 else 'number'}:{metric}"
 
 
 def write_part(

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from harness.design import check_format
 from harness.errors import StudyError
-from harness.store.part import NAME, Damaged, Part, Shapes
+from harness.store.part import NAME, Damaged, Part, Shapes, widen
 from harness.store.series import Series
 
 MARKER = "_format"
@@ -124,7 +124,7 @@ class Store:
             key = entry.series.key
             self.series.pop(key, None)
             self.series[key] = entry.series
-            self.shapes[key] |= entry.shapes
+            widen(self.shapes[key], entry.shapes)
             self._spans.setdefault(key, []).extend(
                 Span(part, row, range(first, first + count), failures)
                 for row, first, count, failures in entry.spans

@@ -12,7 +12,7 @@ from harness.design import FORMAT
 from harness.errors import StudyError
 from harness.execution.program import Outcome
 from harness.store.files import replacing
-from harness.store.part import Entry, Part, column_name, write_part
+from harness.store.part import BLANK, Entry, Part, column_name, widen, write_part
 from harness.store.series import Series
 from harness.store.store import MARKER, Store, check_usable, is_ours
 
@@ -113,12 +113,15 @@ class Writer(Store):
     def _entries(self, found: list[tuple[Series, dict[str, int]]]) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}
         for series, shapes in sorted(found, key=lambda each: self.rank.get(each[0].key, -1)):
-            entries.setdefault(series.key, Entry(series, {})).shapes.update(shapes)
+            widen(entries.setdefault(series.key, Entry(series, {})).shapes, shapes)
         return entries
 
 
 def shapes_of(outcome: Outcome) -> dict[str, int]:
-    return {name: v.shape[1] if v.ndim == 2 else 0 for name, v in outcome.metrics.items()}
+    return {
+        name: values.shape[1] if values.ndim == 2 else BLANK if np.isnan(values).all() else 0
+        for name, values in outcome.metrics.items()
+    }
 
 
 def _table(outcomes: list[Outcome]) -> pa.Table:

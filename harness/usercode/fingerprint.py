@@ -3,6 +3,7 @@
 import copyreg
 import hashlib
 import random
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +18,7 @@ import numpy as np
 
 from harness.usercode import syntax
 from harness.usercode.digest import digest
-from harness.usercode.origin import Origins, owner_of_path
+from harness.usercode.origin import SCRIPTS, Origins, owner_of_path
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _SCALARS = {type(None), bool, int, float, complex}
@@ -39,6 +40,8 @@ class Fingerprint:
         self.generators: list[Any] = []  # random generators; they are reseeded, so no state counts
         self.modules: set[str] = set()  # the user's modules that are imported inside a function
         self.libraries: set[str] = set()  # libraries that the user imports inside a function
+        self.quoted: list[tuple[FunctionType, dict[str, Any]]] = []  # globals named in its strings
+        self.definitions: list[Any] = []  # the functions and classes of the study's own file
         self._origins, self._root = origins, str(root)
         self._seen: dict[int, tuple[Any, str]] = {}
         self.digest = digest(self._text(value))
@@ -57,6 +60,8 @@ class Fingerprint:
         """The values that together say what this one is."""
         kind = type(value)
         yield kind.__name__
+        if isinstance(value, FunctionType | type) and value.__module__ in SCRIPTS:
+            self.definitions.append(value)
         if kind in (list, tuple):
             yield from value
         elif kind in (dict, MappingProxyType):
@@ -126,6 +131,7 @@ class Fingerprint:
         reading = syntax.read(function.__code__)
         yield from (reading.text, function.__defaults__, function.__kwdefaults__, vars(function))
         used = [scope[name] for name in reading.globals if name in scope and name != "__name__"]
+        used += self._quoted(function, used)
         for name, level, members in reading.imports:
             absolute = resolve_name("." * level + name, scope.get("__package__")) if level else name
             used += self._import(absolute, members, owner == "user")
@@ -134,6 +140,17 @@ class Fingerprint:
                 yield from self._module(value, reading.names)
             else:
                 yield value
+
+    def _quoted(self, function: FunctionType, used: list[Any]) -> list[Any]:
+        """The globals that a formula, a data frame's query or `eval` would look up by name."""
+        scope, reading = function.__globals__, syntax.read(function.__code__)
+        words = set()
+        for text in (each for each in (*reading.strings, *used) if isinstance(each, str)):
+            is_code = "eval" in reading.names or re.search(r"~(?![/\\])", text)
+            words.update(re.findall(r"\w+" if is_code else r"@(\w+)", text))
+        values = {word: scope[word] for word in sorted(words & scope.keys() - {*reading.globals})}
+        self.quoted += [(function, values)] * bool(values)
+        return list(values.values())
 
     def _module(self, module: ModuleType, names: list[str] | None, depth: int = 0) -> Iterator[Any]:
         """The attributes that a function names, or all of them where that cannot be told."""

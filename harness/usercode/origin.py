@@ -15,6 +15,7 @@ from typing import Literal
 HARNESS = Path(__file__).resolve().parents[1]
 NEIGHBOURS = ("estimators", "scenarios")  # installed with us, under names that users have too
 STUDY_MODULE = "__study__"
+SCRIPTS = ("__main__", STUDY_MODULE)
 _ALWAYS_NAMED = ("ratebench", "numpy", "scipy", "pyarrow", "distributed")
 
 Owner = Literal["user", "neighbour", "library"]
@@ -50,7 +51,7 @@ class Origins:
         }
 
     def owner(self, name: str | None) -> Owner:
-        if name in ("__main__", STUDY_MODULE) or name not in sys.modules:
+        if name in SCRIPTS or name not in sys.modules:
             return "user"
         top = name.partition(".")[0]
         location = _location(sys.modules.get(top))

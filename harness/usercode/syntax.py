@@ -19,19 +19,28 @@ class Reading:
     text: str
     globals: list[str]
     names: list[str]  # of globals and attributes
+    strings: list[str]
     imports: list[tuple[str, int, tuple[str, ...]]]  # module, level, and the names taken from it
 
 
-@lru_cache(maxsize=4096)
 def read(code: CodeType) -> Reading:
     """Read a function and those nested in it."""
+    return _read(code, code.co_filename)
+
+
+@lru_cache(maxsize=4096)
+def _read(code: CodeType, file: str) -> Reading:
+    """`file` is for the cache: code from two files may be equal, and only one have its source."""
     global_names, imports = set(), []
     names: set[str] = set()
+    strings: list[str] = []
     for inner in _nested(code):
         steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 global_names.add(step.argval)
+            elif step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+                strings.append(step.argval)
             elif step.opname == "IMPORT_NAME":
                 level, members = (earlier.argval for earlier in steps[index - 2 : index])
                 imports.append((step.argval, level, members or ()))
@@ -41,7 +50,7 @@ def read(code: CodeType) -> Reading:
             imports += [(word, 0, ()) for word in words if word.replace(".", "_").isidentifier()]
     node = _definition(code)
     text = _normal_form(node) if node else _bytecode(code)
-    return Reading(text, sorted(global_names), sorted(names), imports)
+    return Reading(text, sorted(global_names), sorted(names), strings, imports)
 
 
 def formula(function: Callable[..., Any]) -> str:

@@ -185,3 +185,18 @@ def test_misuse_of_a_fit_is_named():
         stack[0][0]
     with pytest.raises(ValueError, match="ties at the same ranks"):
         AdditiveDesign.of([np.array([[1.0, 1, 2], [1, 2, 2]])], [2], 6)
+
+
+def test_a_data_frames_columns_are_found_by_name():
+    class Frame(dict):
+        columns = property(list)
+
+        def __array__(self, dtype=None, copy=None):
+            return np.column_stack(list(self.values()))
+
+        def __getitem__(self, names):
+            return Frame({name: self.get(name) for name in names})
+
+    x, y = draw((80, 2))
+    fit = fit_additive(Frame(a=x[:, 0], b=x[:, 1]), y)
+    assert_allclose(fit.predict(Frame(y=y, b=x[:, 1], a=x[:, 0])), fit.fitted, atol=1e-10)

@@ -52,3 +52,16 @@ def test_prior_widens_for_data_that_fill_little_of_the_support(draw):
 def test_the_smallest_samples_give_a_density(simplex_rule, x):
     points, weights = simplex_rule(2, 150)
     assert_allclose(weights @ fit_ridge(x).pdf(points), 1)
+
+
+@pytest.mark.parametrize(("step", "n"), [(0.1, 2000), (0.2, 200), (0.25, 200), (0.05, 20_000)])
+def test_rounded_data_get_no_spikes(step, n):
+    x, fresh = np.sort(np.random.default_rng(0).beta(2, 3, (2, n, 2)))
+    exact, rounded = (
+        fit_ridge(each).logpdf(fresh).mean() for each in (x, np.round(x / step) * step)
+    )
+    assert rounded > exact - step
+
+
+def test_no_points_can_be_drawn(draw):
+    assert fit_ridge(draw("beta", 1, 50)[0]).sample(0).shape == (0, 2)

@@ -22,7 +22,7 @@ from harness.streams import generator, seed_words
 def compute(study, pieces=None, harvests=None):
     """Metrics or messages by (cell, method, replicate), from the program as a worker gets it."""
     prepared = Prepared(Request(study))
-    runner, rows = BlockRunner(pickle.loads(prepared.packed)), {}
+    runner, rows = BlockRunner(pickle.loads(pickle.loads(prepared.packed)[1])), {}
     for empty in prepared.blocks:
         if empty.setup:
             runner.use_setup(prepared.setups[empty.setup])
@@ -196,6 +196,7 @@ FROZEN = stats.norm(0, 1)
         lambda: stats.norm.rvs(),
         lambda: FROZEN.rvs(),
         lambda: MODULE_RNG.normal(),
+        lambda: MODULE_RNG.spawn(1)[0].normal(),
     ],
 )
 def test_global_generators_are_reproducible_per_replicate(draw):

@@ -262,11 +262,8 @@ def test_slurm_jobs_run_the_study_and_are_always_cancelled(
     project.env |= {"PATH": f"{site.folder}:{os.environ['PATH']}", "DASK_CONFIG": str(site.folder)}
 
     def jobs(name):
-        return (
-            set((site.folder / name).read_text().split())
-            if (site.folder / name).exists()
-            else set()
-        )
+        path = site.folder / name
+        return set(path.read_text().split() if path.exists() else ())
 
     if number:
         project.write("tally.txt.hold", "")

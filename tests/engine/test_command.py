@@ -192,3 +192,44 @@ def test_a_study_may_dispatch_on_types_and_its_libraries_are_recorded(project):
     assert "The truth is not used" in project.run()
     assert {row["other"] for row in project.rows()} == {8}
     assert "psutil" in load(project.out).design.versions
+
+
+def test_a_worker_sees_the_study_as_python_would(project):
+    project.write("precise.py", "import decimal\nDIGITS = 3\ndecimal.getcontext().prec = DIGITS\n")
+    project.study("""
+        import decimal, pickle, sys
+        import precise
+        from sys import setrecursionlimit
+
+        setrecursionlimit(1234)
+        os.environ["FLAVOUR"] = "7"
+        os.makedirs("made")  # no setting, and a second call would raise
+        LIMIT = 5
+
+        class Point:
+            x = 2
+
+        def look_up(query):
+            return sys._getframe(1).f_globals[query.partition("@")[2]]
+
+        def method(_):
+            return {
+                "third": float(decimal.Decimal(1) / 3),
+                "depth": sys.getrecursionlimit(),
+                "flavour": int(os.environ["FLAVOUR"]),
+                "copied": pickle.loads(pickle.dumps(Point())).x,
+                "quoted": look_up("a > @LIMIT"),
+            }
+
+        study = Study(grid={"n": [1]}, generate=lambda rng, n: n, methods={"m": method})
+    """)
+    project.run("--replicates", 1)
+    expected = {"third": 0.333, "depth": 1234, "flavour": 7, "copied": 2, "quoted": 5}
+    assert expected.items() < project.rows()[0].items()
+
+
+@pytest.mark.parametrize("levels", [[2**63, 2**63 + 1], [2**53, 2**53 + 1, 0.5]])
+def test_large_levels_stay_apart(tmp_path, levels):
+    study = make(grid={"n": levels}, generate=lambda rng, n: rng.random(2), replicates=3)
+    summary = study.run(tmp_path, report=False, workers=1).summary()
+    assert summary["ok"].to_pylist() == [3] * len(levels)

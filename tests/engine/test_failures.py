@@ -3,8 +3,9 @@
 import shlex
 import subprocess
 
+import psutil
 import pytest
-from driver import finish
+from driver import ended, finish
 
 from harness import load
 
@@ -133,3 +134,53 @@ def test_a_study_in_which_nothing_works_stops_early(project):
     assert "every method has failed on every replicate" in project.run(
         "--replicates", 10**6, status=1
     )
+
+
+@pytest.mark.parametrize("blanks", [[0], [7], [0, 1, 2, 3, 4]])
+def test_a_bare_nan_may_stand_for_a_vector(project, blanks):
+    project.study(f"""
+        study = Study(
+            grid={{"n": [3, 4]}},
+            generate=lambda rng, n: rng.random(n),
+            methods={{"m": lambda x, replicate: {{"v": np.nan if replicate in {blanks} else x}}}},
+            rates=[Rate("v.mse", None)],
+        )
+    """)
+    project.run("--replicates", 5, status=int(len(blanks) == 5))
+    project.run("--replicates", 9)
+    assert "nothing to compute" in project.run("--replicates", 9)
+    assert f"{2 * len(blanks)} rows (failed before)" in project.run(
+        "--replicates", 9, "--retry-failed"
+    )
+    summary = load(project.out).summaries("v.mse")[0, "m"]
+    assert (summary.ok, summary.failed) == (9 - len(blanks), len(blanks))
+
+
+def test_closing_standard_output_harms_nobody(project):
+    project.study("""
+        import sys
+        study = Study(
+            grid={"n": [1]},
+            generate=lambda rng, n: n,
+            methods={"m": lambda x: sys.stdout.close() or x},
+            replicates=5,
+        )
+    """)
+    project.run()
+    assert [row["estimate"] for row in project.rows()] == [1] * 5
+
+
+def test_a_time_out_ends_what_the_method_started(project):
+    project.study("""
+        import subprocess, sys
+
+        def wait(x):
+            other = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+            tally(other.pid)
+            other.wait()
+
+        study = Study(grid={"n": [1]}, generate=lambda rng, n: n, methods={"m": wait}, replicates=1)
+    """)
+    project.run("--timeout", 0.5, status=1)
+    (pid,) = map(int, project.tallies())
+    assert not psutil.pid_exists(pid) or ended(psutil.Process(pid))

@@ -6,6 +6,7 @@ import pytest
 from driver import Project
 
 from harness.run.recheck import MOST
+from harness.run.stored import agree
 
 STUDY = """
 import helper
@@ -151,10 +152,27 @@ def test_rows_redone_after_a_replay_are_then_reused(done):
     assert done.rows() == redone
 
 
-def test_a_replay_that_fails_discards_nothing(done, template):
-    (done.folder / "data.txt").unlink()
-    assert "now fails here" in done.run()
+def test_a_replay_that_raises_is_a_change_and_loses_nothing(done, template):
+    done.write("data.txt", "no number")
+    assert "replays of 'first' differ" in done.run(status=1)
+    assert {row["status"] for row in done.rows() if row["method"] == "first"} == {"error"}
+    done.write("data.txt", "0.5")
+    assert "nothing to compute" in done.run()
     assert done.rows() == template.rows()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ({"a": 1e-21}, {"a": 2e-21}, False),
+        ({"a": 1e-17, "b": 0.5}, {"a": -3e-17, "b": 0.5}, True),
+        ({"a": float("nan"), "b": [1.0, 2.0]}, {"b": [1.0, 2.0 + 1e-9]}, True),
+        ({"a": float("inf")}, {"a": float("inf")}, True),
+        ({"a": 1.0}, {"a": float("nan")}, False),
+    ],
+)
+def test_replays_agree_up_to_rounding(first, second, same):
+    assert agree(first, second) == same
 
 
 def test_an_irreproducible_method_keeps_its_rows(project):
