@@ -61,9 +61,11 @@ def _load(position: Any, packed: bytes, search_path: list[str], timed: bool) -> 
     sys.modules.update(program.modules)
     for function, values in program.quoted:
         function.__globals__.update(values)
-    for name, members in program.definitions.items():  # so that the user's code can pickle them
-        module = sys.modules[name] = ModuleType(name)
-        vars(module).update(members)
+    # As in a script, where both multiprocessing and joblib know how to pass them on.
+    script = sys.modules["__main__"] = ModuleType("__main__")
+    for definition in program.definitions:
+        definition.__module__ = "__main__"
+        setattr(script, definition.__qualname__, definition)
     for name in program.libraries if timed else ():  # a slow import is no replicate's time-out
         with suppress(Exception):
             import_module(name)

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.execution.program import Fault, Filter, Frame
-from harness.usercode.origin import HARNESS, owner_of_path
+from harness.usercode.origin import HARNESS, STUDY_MODULE, owner_of_path
 
 MAX_MESSAGE, MAX_FRAMES = 2000, 8
 
 
 def fault_of(error: BaseException) -> Fault:
     summary = "".join(traceback.format_exception_only(error)).strip()
+    summary = summary.removeprefix(f"{STUDY_MODULE}.")
     message = summary[:MAX_MESSAGE].encode(errors="replace").decode()
     steps = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in steps]

@@ -44,7 +44,7 @@ class Program:
     modules: dict[str, ModuleType]  # the user's own, where a function imports them when called
     libraries: list[str]  # likewise
     quoted: list[tuple[FunctionType, dict[str, Any]]]  # globals named only in a formula or query
-    definitions: dict[str, dict[str, Any]]  # the study file's functions and classes, by module
+    definitions: list[Any]  # the functions and classes of the study's own file
     warning_filters: list[Filter]
     float_errors: dict[str, Any]  # as `np.seterr` takes them
 

@@ -17,6 +17,7 @@ _CHANGES = {
     "method": "the method {!r} changed",
     "levels": "a level's object changed",
     "setup": "the value of setup changed",
+    "strict": "other warnings are now errors",
 }
 
 
@@ -79,7 +80,9 @@ def _reason(series: Series, earlier: list[Series]) -> str:
     """Why a series has no rows, judged by the stored one that is most like it."""
     if not earlier:
         return "new"
-    differences = ([m for m in _CHANGES if old.marks[m] != series.marks[m]] for old in earlier)
+    differences = (
+        [m for m in _CHANGES if old.marks.get(m) != series.marks.get(m)] for old in earlier
+    )
     if changed := min(differences, key=len):
         return "as " + _CHANGES[changed[0]].format(series.method)
     return f"stale, as replays of {series.method!r} differ from its stored rows"

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,7 @@ class Prepared:
         modules = modules_named({name for each in self._prints for name in each.modules})
         libraries = sorted({name for each in self._prints for name in each.libraries})
         quoted = [pair for each in self._prints for pair in each.quoted]
-        definitions: dict[str, dict[str, Any]] = {}
-        for value in (value for each in self._prints for value in each.definitions):
-            definitions.setdefault(value.__module__, {})[value.__qualname__] = value
+        definitions = [value for each in self._prints for value in each.definitions]
         surroundings = modules, libraries, quoted, definitions, current_filters(), dict(np.geterr())
         return Program(generate, methods, score, levels, exhibits, *surroundings)
 
@@ -150,7 +149,14 @@ class Prepared:
             "levels": self.level_marks(cell),
             "setup": digest(block.setup or "", *sorted(self.design.data_factors)),
         }
-        return Series(method, cell, marks)
+        return Series(method, cell, marks | self._strictness)
+
+    @cached_property
+    def _strictness(self) -> dict[str, str]:
+        """A mark for the warnings that are turned into failures, if there are any."""
+        strict = [str(each) for each in self.program.warning_filters if each[0] == "error"]
+        strict += [kind for kind, mode in self.program.float_errors.items() if mode == "raise"]
+        return {"strict": digest(*sorted(strict))} if strict else {}
 
 
 @contextmanager

@@ -13,7 +13,7 @@ class Series:
 
     method: str
     cell: Cell  # only the factors that the method's rows can depend on
-    marks: dict[str, str]  # fingerprints of the seed, generate, score, method, levels and setup
+    marks: dict[str, str]  # fingerprints of the seed, the functions, the levels and the setup
     epoch: int = 0  # rises when a replay finds a change that no fingerprint saw
 
     @cached_property
@@ -24,9 +24,8 @@ class Series:
     @cached_property
     def recipe(self) -> str:
         """The code, whatever the cell. A recipe's series change epoch together."""
-        return digest(
-            self.method, *(self.marks[m] for m in ("seed", "generate", "score", "method"))
-        )
+        code = ("seed", "generate", "score", "method", "strict")
+        return digest(self.method, *(self.marks[mark] for mark in code if mark in self.marks))
 
     @cached_property
     def key(self) -> str:

@@ -197,7 +197,7 @@ def test_a_study_may_dispatch_on_types_and_its_libraries_are_recorded(project):
 def test_a_worker_sees_the_study_as_python_would(project):
     project.write("precise.py", "import decimal\nDIGITS = 3\ndecimal.getcontext().prec = DIGITS\n")
     project.study("""
-        import decimal, pickle, sys
+        import decimal, joblib, pickle, sys
         import precise
         from sys import setrecursionlimit
 
@@ -218,13 +218,14 @@ def test_a_worker_sees_the_study_as_python_would(project):
                 "depth": sys.getrecursionlimit(),
                 "flavour": int(os.environ["FLAVOUR"]),
                 "copied": pickle.loads(pickle.dumps(Point())).x,
+                "nested": sum(joblib.Parallel(2)([joblib.delayed(lambda: Point.x)()] * 2)),
                 "quoted": look_up("a > @LIMIT"),
             }
 
         study = Study(grid={"n": [1]}, generate=lambda rng, n: n, methods={"m": method})
     """)
     project.run("--replicates", 1)
-    expected = {"third": 0.333, "depth": 1234, "flavour": 7, "copied": 2, "quoted": 5}
+    expected = {"third": 0.333, "depth": 1234, "flavour": 7, "copied": 2, "nested": 4, "quoted": 5}
     assert expected.items() < project.rows()[0].items()
 
 

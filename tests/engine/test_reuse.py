@@ -144,6 +144,23 @@ def test_a_changed_file_shows_through_a_metric_that_is_mostly_zero(project):
     assert not any(row["rejected"] for row in project.rows())
 
 
+@pytest.mark.parametrize("line", ["np.seterr(all='raise')", "warnings.simplefilter('error')"])
+def test_making_warnings_errors_recomputes(project, line):
+    project.study("""
+        import warnings
+        # here
+        study = Study(
+            grid={"n": [1]},
+            generate=lambda rng, n, replicate: replicate,
+            methods={"m": lambda x: np.log(abs(x - 70))},
+        )
+    """)
+    project.run()
+    project.edit("study.py", "# here", line)
+    assert "now errors" in project.run()
+    assert [row["replicate"] for row in project.rows() if row["error"]] == [70]
+
+
 def test_rows_redone_after_a_replay_are_then_reused(done):
     done.write("data.txt", "0.9")
     done.run()
