@@ -22,7 +22,7 @@ LONGEST_MESSAGE = 240
 
 
 def means(view: View, metric: str) -> Iterator[Table]:
-    """A metric's mean and its paired comparisons; in one table while the methods are few."""
+    """A metric's mean and its paired comparisons; in one table if that fits the line."""
     methods, subject = view.methods(metric), f"Mean {view.label(metric)}"
     paired, others = view.results.paired(metric), view.rivals(metric)
     by_ratio = view.compares_by_ratio(metric)
@@ -39,13 +39,13 @@ def means(view: View, metric: str) -> Iterator[Table]:
     own = method_columns(view.cells, methods, mean_entry(view, metric))
     versus = method_columns(view.cells, others, compared, view.comparison(metric))
     keys_, excerpt = by_cell(view, view.cells), excerpt_rows(view, PAGE_ROWS * 3 // 4)
-    if len(methods) > 3:
-        yield _table(f"{metric} means", f"{subject}.", keys_, own, excerpt)
-        if versus:
-            caption = f"{subject} of each method against the baseline's, on the same data."
-            yield _table(f"{metric} paired", caption, keys_, versus, excerpt)
+    whole = _table(f"{metric} means", f"{subject}.", keys_, own + versus, excerpt)
+    if not versus or len(whole.parts()) == 1:
+        yield whole
     else:
-        yield _table(f"{metric} means", f"{subject}.", keys_, own + versus, excerpt)
+        yield _table(f"{metric} means", f"{subject}.", keys_, own, excerpt)
+        caption = f"{subject} of each method against the baseline's, on the same data."
+        yield _table(f"{metric} paired", caption, keys_, versus, excerpt)
 
 
 def references(view: View, metric: str) -> Iterator[Table]:

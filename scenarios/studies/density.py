@@ -13,6 +13,7 @@ from scenarios.density.truth import Array, Uniforms
 MODELS = ("beta", "gumbel", "normal_mix")
 SHOWN = {"model": MODELS, "n": (1000,)}
 LABELS = {"kl": "Kullback-Leibler divergence", "l2sq": "squared L² distance"}
+KERNEL_TIMES = "The kernel's sums are computed with its losses, so its times leave them out."
 
 # Tables 2 (kl) and 3 (l2sq): the mean and variance of 100 replicates, at each of these sizes.
 SIZES = (200, 500, 1000)
@@ -95,8 +96,7 @@ study = Study(
     description=(
         "The simulation of Butucea, Delmas, Dutfoy and Fischer: the aggregate of exponential "
         "series (aese) against a truncated kernel estimator, on three random truncation models. "
-        "These truths are analytic, so the slopes are shown with no rate claimed. The kernel's "
-        "sums are computed with its losses, so its times leave them out."
+        "These truths are analytic, so the slopes are shown with no rate claimed. " + KERNEL_TIMES
     ),
     grid={"model": MODELS, "n": [100, 200, 500, 1000, 2000, 5000]},
     generate=generate,

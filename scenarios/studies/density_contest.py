@@ -8,7 +8,8 @@ study = Study(
     name="density-contest",
     description=(
         "A series of degree 14 under a prior that the data choose (ridge), beside the paper's "
-        "aggregate (aese) and kernel estimator, on the paper's models and sample sizes."
+        "aggregate (aese) and kernel estimator, on the paper's models and sample sizes. "
+        + density.KERNEL_TIMES
     ),
     grid={"model": density.MODELS, "n": density.SIZES},
     generate=density.generate,

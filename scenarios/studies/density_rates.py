@@ -91,7 +91,7 @@ study = Study(
         "The aggregate's claim is for the median from n = 500, since a few wild fits of high "
         "degree rule its mean on small samples. On d3_r4 the rough terms are too faint for "
         "it to find at these sizes, so its rate has not set in; the strong models add a larger "
-        "term of lower degree."
+        "term of lower degree. " + density.KERNEL_TIMES
     ),
     grid={"model": (*SMOOTH, *EXACT_DEGREE), "n": (100, 200, 500, 1000, 2000, 5000)},
     generate=generate,

@@ -42,7 +42,7 @@ def test_findings_give_verdicts_winners_and_failures():
 def test_bold_needs_a_paired_test_and_failures_are_shown():
     (clear,) = tables.means(View(STUDIES["rates"]()), "loss")
     assert [all(entry.bold for entry in c.entries) for c in clear.columns[:2]] == [True, False]
-    (tied,) = tables.means(View(STUDIES["coverage"]()), "mse")
+    tied, _ = tables.means(View(STUDIES["coverage"]()), "mse")
     assert "**" not in tied.markdown()
     assert [entry.failed for entry in tied.columns[2].entries] == [0, 0, 40, 40]
     assert tied.markdown().count(r"\[40 failed\]") == 2
