@@ -10,7 +10,6 @@ from typing import Any, Literal, Self
 from harness.errors import StudyError
 
 FORMAT = 1
-STATUSES = ("ok", "error", "timeout", "crashed")
 COLUMNS = ("method", "replicate", "status", "error", "seconds")  # between factors and metrics
 
 Level = bool | int | float | str

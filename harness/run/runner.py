@@ -15,6 +15,9 @@ from harness.run.request import Request, Venue
 if TYPE_CHECKING:
     from harness.results import Results
 
+# Threads share the global generators, cloudpickle's registry and, in Python 3.11, ast's parser.
+_PREPARING = threading.RLock()
+
 
 def run(request: Request, venue: Venue) -> "Results":
     if LOADING.get():
@@ -22,7 +25,8 @@ def run(request: Request, venue: Venue) -> "Results":
             "The study file calls run() when it is loaded; put that call under "
             '`if __name__ == "__main__":`.'
         )
-    prepared = Prepared(request)
+    with _PREPARING:
+        prepared = Prepared(request)
     with ExitStack() as stack:
         stack.enter_context(_stopping_on_signals())
         stack.callback(pool.release, prepared.job.run)

@@ -19,7 +19,6 @@ from harness.errors import StudyError
 from harness.usercode.origin import Origins
 
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
-_REGISTRY_LOCK = threading.Lock()  # cloudpickle has one registry for all threads
 _CACHED = type(functools.cache(len))
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
@@ -87,7 +86,7 @@ def pack(value: Any, origins: Origins) -> tuple[bytes, set[str]]:
     """A pickle of `value`, and the names of the libraries that loading it imports."""
     file = io.BytesIO()
     shipper = _Shipper(file, origins)
-    with _REGISTRY_LOCK, ExitStack() as registered:
+    with ExitStack() as registered:
         already = cloudpickle.list_registry_pickle_by_value()
         for module in origins.user_modules():
             if module.__name__ not in already:
