@@ -6,8 +6,10 @@ and from there descends to the nearest minimum of GCV. Both stages change one pe
 """
 
 from collections.abc import Callable
+from math import sqrt
 
 import numpy as np
+from scipy import linalg
 
 from estimators._input import Array, FitError
 from estimators.additive.system import System, consecutive, invert
@@ -73,7 +75,7 @@ class PenaltySearch:
     """
 
     def __init__(self, system: System, b: Array, y: Array, start: Array, unpenalised: int) -> None:
-        scale = np.sqrt(np.mean(y**2, axis=1, keepdims=True))
+        scale = np.array([[linalg.norm(row)] for row in y]) / sqrt(y.shape[1])  # never underflows
         self.system, self.b = system, b / np.where(scale > 0, scale, 1)
         self.weights, self.rows, self.unpenalised = start.copy(), y.shape[1], unpenalised
         shapes = [penalty.root.shape[1:] for penalty in system.penalties]

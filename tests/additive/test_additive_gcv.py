@@ -78,3 +78,11 @@ def test_the_risk_stands_comparison_with_the_papers_tuned_constants(snr, bound):
         losses_and_risk(fit, sample)["risk"] for fit in (gcv(sample), paper(sample, 1000))
     )
     assert ours.mean() < bound * theirs.mean()
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_response_whose_squares_leave_the_floats_is_fitted_alike(unit):
+    rng = np.random.default_rng(0)
+    x = rng.random(200)
+    y = np.sin(6 * x) + 0.3 * rng.normal(size=200)
+    assert np.allclose(fit_additive(x, y * unit).fitted / unit, fit_additive(x, y).fitted)
