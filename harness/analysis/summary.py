@@ -37,10 +37,11 @@ def agreements(stated: Expectation, found: Mapping[Key, Summary]) -> list[tuple[
     rows = []
     for cell, (value, error) in enumerate(zip(stated.value, stated.mcse, strict=True)):
         if value is not None and (cell, stated.method) in found:
-            mean, mcse, _, _, ok, *_ = found[cell, stated.method]
+            summary = found[cell, stated.method]
+            mean, mcse = summary.mean, summary.mcse
             # A proportion of 0 or 1 has no error of its own, so it takes the stated one's.
             extreme = mcse == 0 and mean in (0, 1) and 0 < value < 1
-            noise = math.sqrt(value * (1 - value) / ok) if extreme else mcse
+            noise = math.sqrt(value * (1 - value) / summary.ok) if extreme else mcse
             z = 0.0 if mean == value else float((mean - value) / np.hypot(noise, error or 0))
             ratio = mean / value if value else math.nan
             reference = stated.label, value, math.nan if error is None else error

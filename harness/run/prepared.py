@@ -83,12 +83,19 @@ class Prepared:
             if exhibit.truth:
                 truth = self._stage(read_call(role, exhibit.truth, offered, None))
             exhibits.append((fitted, truth))
-        modules = modules_named({name for each in self._prints for name in each.modules})
-        libraries = sorted({name for each in self._prints for name in each.libraries})
-        quoted = [pair for each in self._prints for pair in each.quoted]
-        definitions = [value for each in self._prints for value in each.definitions]
-        surroundings = modules, libraries, quoted, definitions, current_filters(), dict(np.geterr())
-        return Program(generate, methods, score, levels, exhibits, *surroundings)
+        return Program(
+            generate,
+            methods,
+            score,
+            levels,
+            exhibits,
+            modules=modules_named({name for each in self._prints for name in each.modules}),
+            libraries=sorted({name for each in self._prints for name in each.libraries}),
+            quoted=[pair for each in self._prints for pair in each.quoted],
+            definitions=[value for each in self._prints for value in each.definitions],
+            warning_filters=current_filters(),
+            float_errors=dict(np.geterr()),
+        )
 
     def _fingerprint(self, value: Any) -> Fingerprint:
         self._prints.append(Fingerprint(value, self._origins, self.request.root))

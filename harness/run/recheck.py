@@ -17,7 +17,7 @@ from harness.store.store import Store
 BUDGET_SECONDS = 1.0
 GIVE_UP_SECONDS = 10.0  # on one replay that was stored as quick
 FEWEST, MOST = 3, 12  # replays for each method: one to a cell, within these bounds
-MOST_CELLS = 60  # or more, to see every level
+MOST_CELLS = 60  # the bound on further cells, which are added to see every level
 CANDIDATES = 64  # rows from which each is picked
 _RAISED = "error"  # stands for a replay's exception; no metric has this name
 

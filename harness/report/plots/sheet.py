@@ -204,7 +204,7 @@ def paged(
     pages: int = 1,
     noun: str = "panels",
 ) -> Iterator[Plot]:
-    """Figures of `size` items each. Past so many pages they show an even sample, and say so."""
+    """Figures of `size` items each. Past so many pages they show a sample, and say so."""
     shown = scatter(items, size * pages)
     if len(shown) < len(items):
         caption += f" Shown here: {len(shown)} of {len(items):,} {noun}."
